@@ -1,0 +1,1 @@
+"""Smooth and fit image histograms."""

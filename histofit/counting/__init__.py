@@ -1,0 +1,1 @@
+"""Image → Histogram: channels, regions, bin edges and counts."""

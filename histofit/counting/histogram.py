@@ -1,0 +1,84 @@
+"""The histogram that every fit and measurement starts from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from histofit.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Source:
+    """What was counted."""
+
+    name: str
+    format: str
+    width: int
+    height: int
+    frames: int
+    bits: int
+    dtype: str
+    channel: str
+    #: None when every frame was counted.
+    frame: int | None
+    path: Path | None
+    files: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Spike:
+    """One value that holds far more pixels than its neighbours, as padding and clipping do."""
+
+    value: float
+    share: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Histogram:
+    """Exact counts in even bins. Bin i holds edges[i] ≤ value < edges[i + 1]; the last is closed."""
+
+    counts: Ints
+    edges: Floats
+    #: Bins that say nothing: their values were left out, or cannot occur.
+    missing: Bools
+    below: int
+    above: int
+    #: Why pixels were left out → how many.
+    excluded: dict[str, int]
+    minimum: float
+    maximum: float
+    mean: float
+    std: float
+    median: float
+    mode: float
+    #: The shares of the pixels that are clipped at either end.
+    clipped_low: float
+    clipped_high: float
+    spike: Spike | None
+    source: Source
+    #: Rising values, and how many pixels are at or below each.
+    levels: Floats
+    ranks: Ints
+    #: `levels` holds every value that occurs, so `ranks` answers for any threshold.
+    discrete: bool
+
+    @property
+    def centers(self) -> Floats:
+        return self.edges[:-1] / 2 + self.edges[1:] / 2
+
+    @property
+    def pixels(self) -> int:
+        return int(self.counts.sum()) + self.below + self.above
+
+    def snap(self, threshold: float) -> float:
+        """The nearest threshold at which `split` is exact; a whole number for integer data."""
+        if not self.discrete:
+            return float(self.levels[np.abs(self.levels - threshold).argmin()])
+        return float(threshold if self.source.dtype.startswith("float") else np.floor(threshold))
+
+    def split(self, thresholds: Sequence[float]) -> Ints:
+        """The pixels in each class between rising, snapped thresholds. A threshold is in the lower class."""
+        ranks = np.r_[0, self.ranks][np.searchsorted(self.levels, thresholds, side="right")]
+        return np.diff(ranks, prepend=0, append=self.pixels).astype(np.int64)

@@ -1,0 +1,1 @@
+"""Path or array → Image: one file for each family of formats."""

@@ -1,0 +1,53 @@
+"""What every reader gives: a description from the header, and pixels on demand."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from histofit.arrays import Array, Bools
+
+GRAY = ("gray",)
+RGB = ("red", "green", "blue")
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A rectangle of one frame, placed as the image is seen. Its arrays may be strided views."""
+
+    top: int
+    left: int
+    #: Rows × columns × the channels that were asked for, in the image's dtype.
+    values: Array
+    #: Rows × columns, False where a pixel is fully transparent. None if the image has no transparency.
+    opaque: Bools | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Image:
+    """An image or a stack, upright and in the file's own values. Making one decodes no pixels."""
+
+    name: str
+    format: str
+    height: int
+    width: int
+    #: A native-order integer or float type. One-bit data is uint8.
+    dtype: np.dtype[Any]
+    #: The stored depth. Unsigned values never exceed 2**bits − 1.
+    bits: int
+    #: `read(frame, channels)` yields blocks that cover the frame once, row by row of blocks.
+    #: It may be called again, and from any thread. Damage raises `HistofitError`.
+    read: Callable[[int, tuple[int, ...]], Iterator[Block]]
+    frames: int = 1
+    #: `GRAY`, `RGB`, or the names of channels that are not colours.
+    channels: tuple[str, ...] = GRAY
+    #: Values that the file declares to be no data.
+    nodata: tuple[float, ...] = ()
+    #: The file or folder that was opened; None for an array.
+    path: Path | None = None
+    #: Every file that the pixels come from.
+    files: tuple[Path, ...] = ()
+    #: About how many bytes reading a frame holds at once.
+    memory: int = 0

@@ -1,0 +1,1 @@
+"""Curve → peaks, thresholds and phases."""

@@ -1,0 +1,45 @@
+"""Counts as the solvers see them, from a histogram or a bare array."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from histofit.arrays import Bools, Floats
+from histofit.counting.histogram import Histogram
+from histofit.errors import HistofitError
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """Counts at evenly spaced centres. A bin that is not `present` is missing data, with a count of 0."""
+
+    counts: Floats
+    centers: Floats
+    width: float
+    present: Bools
+
+
+Counts = Histogram | Binned | ArrayLike
+
+
+def binned(source: Counts) -> Binned:
+    if isinstance(source, Binned):
+        return source
+    if isinstance(source, Histogram):
+        width = float(source.edges[1] - source.edges[0])
+        return Binned(source.counts.astype(float), source.centers, width, ~source.missing)
+    counts = finite("The counts", source)
+    if counts.ndim != 1 or not counts.size:
+        raise HistofitError("The counts must be a Histogram or a 1-D array; make one with histogram().")
+    if counts.min() < 0:
+        raise HistofitError("The counts must not be negative.")
+    return Binned(counts, np.arange(len(counts), dtype=float), 1.0, np.ones(len(counts), bool))
+
+
+def finite(name: str, values: ArrayLike) -> Floats:
+    """A float copy of a caller's numbers."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise HistofitError(f"{name} must be real, finite numbers.")
+    return array.astype(float)

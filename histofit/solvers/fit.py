@@ -1,0 +1,97 @@
+"""What every method and every fit have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from histofit.arrays import Floats
+from histofit.options import Options
+from histofit.solvers.binned import Binned, Counts
+
+Z_95 = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Method(Options, ABC):
+    """A way to draw a curve through counts."""
+
+    @abstractmethod
+    def fit(self, histogram: Counts) -> "Fit":
+        """Fit a `Histogram`, or a 1-D array of counts at x = 0, 1, …"""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(ABC):
+    """A curve through a histogram. Diagnostics are computed when first asked for."""
+
+    #: The settings that were used, with "auto" resolved.
+    method: Method
+    data: Binned
+    #: The estimator at each bin, exactly.
+    values: Floats
+
+    @property
+    @abstractmethod
+    def degrees_of_freedom(self) -> float:
+        """The effective number of parameters: the trace of the smoother matrix."""
+
+    @property
+    @abstractmethod
+    def variance(self) -> Floats:
+        """The variance of each value under Poisson noise in the counts."""
+
+    @cached_property
+    def smoothed(self) -> Floats:
+        """`values` as a histogram: cut off at 0, then scaled to add up to the pixels counted."""
+        kept = np.maximum(self.values, 0) * self.data.present
+        total = kept.sum()
+        # A ridge so large that the curve underflows leaves nothing to scale.
+        return kept / total * self.data.counts.sum() if total > 0 else self.data.counts.copy()
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """Count minus value; 0 in a missing bin."""
+        return (self.data.counts - self.values) * self.data.present
+
+    @cached_property
+    def standardized_residuals(self) -> Floats:
+        """Residuals in standard deviations of a Poisson count, which is taken as at least 1."""
+        return self.residuals / np.sqrt(np.maximum(self.values, 1))
+
+    @cached_property
+    def lower(self) -> Floats:
+        """The lower edge of the pointwise 95% band."""
+        return self.values - Z_95 * np.sqrt(self.variance)
+
+    @cached_property
+    def upper(self) -> Floats:
+        """The upper edge of the pointwise 95% band."""
+        return self.values + Z_95 * np.sqrt(self.variance)
+
+    @cached_property
+    def rmse(self) -> float:
+        return float(np.sqrt(self.residuals @ self.residuals / self.data.present.sum()))
+
+    @cached_property
+    def r_squared(self) -> float:
+        return explained(self.data.counts[self.data.present].var(), self.rmse**2)
+
+    def parts(self, index: int) -> "Parts | None":
+        """How the value at one bin comes about, for the methods that can show it."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """A view into a fit at one bin. Curves are rows of counts at every bin, NaN where not drawn."""
+
+    curves: Floats
+    #: The weight of each bin, at most 1.
+    weights: Floats | None = None
+
+
+def explained(total: float, unexplained: float) -> float:
+    """R². Data with no spread leaves nothing unexplained."""
+    return float(1 - unexplained / total) if total > 0 else 1.0
