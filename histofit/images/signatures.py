@@ -1,0 +1,3 @@
+"""Which format a file is in."""
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
