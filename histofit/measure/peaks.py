@@ -1,0 +1,159 @@
+"""The peaks and valleys of a smoothed histogram."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from histofit.arrays import Bools, Floats, Ints
+from histofit.solvers.fit import Fit
+
+#: How far a peak must stand above its saddle: in standard deviations of the counts, and as a
+#: share of its own height.
+SIGNIFICANCE = 4.5
+RELIEF = 0.05
+#: The least share of the pixels that a peak must hold.
+SMALLEST = 0.001
+#: Up to this many sharp bins are the levels of an image; more are the teeth of a comb.
+LEVELS = 8
+
+
+@dataclass(frozen=True)
+class Peak:
+    """Position and width are in intensity units; height and prominence in pixels per bin."""
+
+    position: float
+    height: float
+    #: The full width at half prominence.
+    width: float
+    prominence: float
+
+
+@dataclass(frozen=True)
+class Valley:
+    position: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Landscape:
+    """Peaks by rising position, and one valley between each two."""
+
+    peaks: tuple[Peak, ...]
+    valleys: tuple[Valley, ...]
+
+
+def find_peaks(fit: Fit) -> Landscape:
+    """The maxima of `fit.smoothed` that the counts bear out, and the valleys between them.
+
+    The curve is taken as 0 beyond the axis, and missing bins are passed over. O(bins · log bins).
+    """
+    data = fit.data
+    x, curve, counts = data.centers[data.present], fit.smoothed[data.present], data.counts[data.present]
+    if not counts.any():
+        return Landscape((), ())
+    tops = maxima(curve)
+    left, right = saddles(curve, tops)
+    floor = np.r_[curve, 0]
+    prominences = curve[tops] - np.maximum(floor[left], floor[right])
+    real = prominences > RELIEF * curve[tops]
+    teeth = tooth_heights(counts)
+    for side in (left, right):
+        tested = real & (side >= 0)
+        real[tested] = stands_out(counts, teeth, tops[tested], side[tested])
+    # The summit has no saddle, so it is held against the lowest point: a flat histogram has no peak.
+    summit, lowest = curve[tops].argmax(keepdims=True), curve.argmin(keepdims=True)
+    if len(curve) > 1 and curve.min() > curve.max() / 2:
+        real[summit] = stands_out(counts, teeth, tops[summit], lowest)
+
+    peaks, kept = [], []
+    # Leaving out the tallest bin keeps padding from making every other peak look small.
+    least = SMALLEST * (counts.sum() - counts.max())
+    for top, prominence in zip(tops[real], prominences[real], strict=True):
+        start, end = crossings(curve, top, curve[top] - prominence / 2)
+        if counts[round(start + 0.01) : round(end - 0.01) + 1].sum() >= least or top == tops[summit]:
+            ends = np.interp(
+                [start, end], np.arange(-1, len(x) + 1), np.r_[x[0] - data.width, x, x[-1] + data.width]
+            )
+            peaks.append(Peak(float(x[top]), float(curve[top]), float(ends[1] - ends[0]), float(prominence)))
+            kept.append(top)
+    bottoms = [a + bottom(curve[a : b + 1]) for a, b in pairwise(kept)]
+    return Landscape(tuple(peaks), tuple(Valley(float(x[i]), float(curve[i])) for i in bottoms))
+
+
+def maxima(curve: Floats) -> Ints:
+    """The index of each local maximum; the middle of a flat one."""
+    steps = np.diff(curve, prepend=0, append=0)
+    moves = np.flatnonzero(steps)
+    turns = (steps[moves[:-1]] > 0) & (steps[moves[1:]] < 0)
+    return (moves[:-1][turns] + moves[1:][turns] - 1) // 2
+
+
+def saddles(curve: Floats, tops: Ints) -> tuple[Ints, Ints]:
+    """The lowest bin on the way from each top to a higher one, leftwards and rightwards; else −1."""
+    heights = curve.tolist()
+    dips = [a + int(curve[a:b].argmin()) for a, b in pairwise(tops.tolist())]
+
+    def sweep(order: list[int], between: list[int], ties: bool) -> Ints:
+        found: list[int] = []
+        stack: list[tuple[float, int]] = []
+        for top, dip in zip(order, [-1, *between], strict=True):
+            while stack and (stack[-1][0] < heights[top] or (ties and stack[-1][0] == heights[top])):
+                dip = min(dip, stack.pop()[1], key=heights.__getitem__)
+            found.append(dip if stack else -1)
+            stack.append((heights[top], dip))
+        return np.array(found)
+
+    # Of two equal tops the left one counts as higher.
+    return sweep(tops.tolist(), dips, False), sweep(tops[::-1].tolist(), dips[::-1], True)[::-1]
+
+
+def tooth_heights(counts: Floats) -> Floats:
+    """The count of one source level near each bin: the most by which a comb can shift a sum of bins."""
+    around = np.r_[0, counts, 0]
+    beside = (around[:-2] + around[2:]) / 2
+    teeth = np.flatnonzero(counts > 1.3 * beside + 2 * np.sqrt(counts))
+    if len(teeth) <= LEVELS:
+        return counts
+    gaps = np.diff(teeth)
+    # A gap far longer than those on both sides of it is a real valley.
+    regular = gaps <= 3 * np.maximum(np.r_[gaps[1:], 0], np.r_[0, gaps[:-1]])
+    flanks = np.maximum(counts[teeth[:-1]], counts[teeth[1:]]) * regular
+    # Padding beside a comb is not one of its teeth.
+    flanks = np.minimum(flanks, 4 * np.minimum(counts[teeth[:-1]], counts[teeth[1:]]))
+    heights = counts.copy()
+    heights[teeth[0] : teeth[-1]] = np.maximum(counts[teeth[0] : teeth[-1]], np.repeat(flanks, gaps))
+    return heights
+
+
+def stands_out(counts: Floats, teeth: Floats, tops: Ints, dips: Ints) -> Bools:
+    """Whether some window holds more pixels at the top than at the dip, beyond noise and one tooth."""
+    reach = np.unique((1.5 ** np.arange(np.log(len(counts) + 1) / np.log(1.5))).astype(int) - 1)[:, None]
+    ranks = np.r_[0, np.cumsum(counts)]
+
+    def window(middle: Ints) -> tuple[Floats, Ints]:
+        start, end = np.maximum(middle - reach, 0), np.minimum(middle + reach + 1, len(counts))
+        return (ranks[end] - ranks[start]) / (end - start), end - start
+
+    (high, high_bins), (low, low_bins) = window(tops), window(dips)
+    noise = np.sqrt(high / high_bins + low / low_bins)
+    margin = SIGNIFICANCE * noise + 1.2 * teeth[dips] / np.minimum(high_bins, low_bins)
+    return np.asarray(((high - low > margin) & (reach < np.abs(tops - dips))).any(axis=0))
+
+
+def crossings(curve: Floats, top: int, level: float) -> tuple[float, float]:
+    """The fractional indices at which the curve first falls to `level` on either side of `top`."""
+
+    def distance(slope: Floats) -> float:
+        slope = np.append(slope, 0)
+        i = int((slope <= level).argmax())
+        return float(i - (level - slope[i]) / (slope[i - 1] - slope[i]))
+
+    return top - distance(curve[top::-1]), top + distance(curve[top:])
+
+
+def bottom(stretch: Floats) -> int:
+    """The lowest bin between two peaks; the middle one where the floor is flat."""
+    lowest = stretch.min()
+    flat = np.flatnonzero(stretch <= lowest + 1e-4 * (min(stretch[0], stretch[-1]) - lowest))
+    return int(flat[np.abs(flat - (flat[0] + flat[-1]) / 2).argmin()])
