@@ -19,6 +19,17 @@ class Binned:
     width: float
     present: Bools
 
+    @property
+    def extent(self) -> tuple[int, int]:
+        """The first and the last bin that is present."""
+        return int(self.present.argmax()), len(self.present) - 1 - int(self.present[::-1].argmax())
+
+    def variance_through(self, inward: Floats, outward: Floats) -> Floats:
+        """The Poisson variance of outward·inwardᵀ·counts, a smoother of low rank."""
+        covariance = (inward.T * self.counts) @ inward
+        variance: Floats = np.maximum((outward @ covariance * outward).sum(axis=1), 0)
+        return variance
+
 
 Counts = Histogram | Binned | ArrayLike
 
@@ -43,3 +54,18 @@ def finite(name: str, values: ArrayLike) -> Floats:
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
         raise HistofitError(f"{name} must be real, finite numbers.")
     return array.astype(float)
+
+
+def points(X: ArrayLike) -> Floats:
+    """A caller's N×d matrix; a 1-D array is one column."""
+    matrix = finite("X", X)
+    if matrix.ndim not in (1, 2) or not matrix.size:
+        raise HistofitError(f"X must be an N×d matrix with at least one entry, not of shape {matrix.shape}.")
+    return matrix.reshape(len(matrix), -1)
+
+
+def points_and_targets(X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    matrix, targets = points(X), finite("y", y)
+    if targets.shape != (len(matrix),):
+        raise HistofitError(f"y must hold one number for each of the {len(matrix)} rows of X.")
+    return matrix, targets

@@ -78,6 +78,10 @@ class Fit(ABC):
     def r_squared(self) -> float:
         return explained(self.data.counts[self.data.present].var(), self.rmse**2)
 
+    def figures(self) -> dict[str, object]:
+        """The numbers that a report gives for this fit."""
+        return {name: getattr(self, name) for name in ("degrees_of_freedom", "rmse", "r_squared")}
+
     def parts(self, index: int) -> "Parts | None":
         """How the value at one bin comes about, for the methods that can show it."""
         return None

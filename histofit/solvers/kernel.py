@@ -1,0 +1,151 @@
+"""Kernel regression: linear regression in its dual form."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from histofit.arrays import Floats
+from histofit.errors import HistofitError
+from histofit.options import Auto, option
+from histofit.solvers.bandwidth import choose
+from histofit.solvers.binned import Counts, binned, finite, points_and_targets
+from histofit.solvers.dual import KERNELS, SHAPES, Kernel, KernelRidge
+from histofit.solvers.fit import Fit, Method, Parts
+from histofit.solvers.toeplitz import Toeplitz
+
+MOST_BUMPS = 48
+
+
+@dataclass(frozen=True)
+class KernelRegression(Method):
+    """f(x) = Σ αᵢ·k(xᵢ, x) with α = (K + ridge·I)⁺y, in O(N·bandwidth²) and at most O(N²).
+
+    A ridge too small to make a singular K regular needs the pseudo-inverse, in O(N³).
+    """
+
+    key = "kernel"
+    title = "Kernel regression"
+
+    kernel: str = option("rbf", "Kernel", "The shape that the curve is built from", choices=KERNELS)
+    bandwidth: float | Auto = option(
+        3.0,
+        "Bandwidth",
+        "The kernel's length scale, in bins",
+        above=True,
+        slider=(0.2, 200),
+        auto=True,
+        applies=lambda method: method.kernel in SHAPES,
+    )
+    ridge: float | Auto = option(
+        0.1, "Ridge", "The penalty on large weights; more is smoother", slider=(1e-6, 100), auto=True
+    )
+    degree: int = option(
+        3,
+        "Degree",
+        "The polynomial kernel's degree",
+        low=1,
+        high=20,
+        whole=True,
+        slider=(1, 20),
+        applies=lambda method: method.kernel == "polynomial",
+    )
+
+    @property
+    def function(self) -> Kernel:
+        bandwidth = float(self.bandwidth) if self.kernel in SHAPES else 1.0
+        return Kernel(self.kernel, bandwidth, self.degree if self.kernel == "polynomial" else 1)
+
+    def fit(self, histogram: Counts) -> "KernelFit":
+        data = binned(histogram)
+        if self.ridge == "auto" or (self.bandwidth == "auto" and self.kernel in SHAPES):
+            return choose(self, data).fit(data)
+        kernel, ridge, size = self.function, float(self.ridge), len(data.counts)
+        if self.kernel in SHAPES:
+            first, end = data.extent[0], data.extent[1] + 1
+            reach = int(min(SHAPES[self.kernel].reach * kernel.bandwidth, size - 1))
+            column = kernel.at(np.arange(reach + 1.0))
+            system = Toeplitz(column[: end - first], ridge, data.present[first:end])
+            if system.is_well_conditioned():
+                padded = np.zeros(size + 2 * reach)
+                alpha = padded[reach : reach + size]
+                alpha[first:end] = system.alpha(data.counts[first:end])
+                values = np.correlate(padded, np.concatenate((column[:0:-1], column)))
+                return KernelFit(self, data, values, alpha, system)
+        X = _coordinates(self.kernel, np.arange(size, dtype=float), size)
+        solution = KernelRidge.solve(kernel, X[data.present], data.counts[data.present], ridge)
+        alpha = np.zeros(size)
+        alpha[data.present] = solution.alpha
+        return KernelFit(self, data, solution.predict(X), alpha, solution)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelFit(Fit):
+    method: KernelRegression
+    #: The weight of each bin's kernel; 0 in a missing bin.
+    alpha: Floats
+    solver: Toeplitz | KernelRidge
+
+    def predict(self, x: ArrayLike) -> Floats:
+        """The curve at any intensities."""
+        bins = (finite("x", x) - self.data.centers[0]) / self.data.width
+        at = _coordinates(self.method.kernel, bins.ravel(), len(self.alpha))
+        pieces = np.array_split(at, 1 + at.size * len(self.alpha) // 2**20) if at.size else []
+        return np.concatenate([np.empty(0), *map(self._predict, pieces)]).reshape(bins.shape)
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        return self.solver.degrees_of_freedom
+
+    @cached_property
+    def variance(self) -> Floats:
+        if isinstance(self.solver, KernelRidge):
+            inward = np.zeros((len(self.alpha), len(self.solver.eigenvalues)))
+            inward[self.data.present] = self.solver.eigenvectors
+            return self.data.variance_through(
+                inward, self.solver.basis(self._points) @ self.solver.projection
+            )
+        first, last = self.data.extent
+        inside = self.solver.variance(self.data.counts[first : last + 1])
+        return np.pad(inside, (first, len(self.alpha) - last - 1))
+
+    def parts(self, index: int) -> Parts:
+        """The bumps αᵢ·k(xᵢ, x) that reach a bin. Where there are many, neighbours are added up."""
+        kernel, X = self.method.function, self._points
+        near = np.arange(len(X))
+        if kernel.name in SHAPES:
+            near = near[kernel.at(np.abs(near - float(index))) > 1e-4]
+        groups = np.array_split(near, min(len(near), MOST_BUMPS))
+        curves = np.array([self.alpha[group] @ kernel.between(X[group], X) for group in groups])
+        sizes = np.abs(curves)
+        return Parts(np.where(sizes >= 1e-4 * sizes.max(axis=1, keepdims=True), curves, np.nan))
+
+    @property
+    def _points(self) -> Floats:
+        return _coordinates(self.method.kernel, np.arange(len(self.alpha), dtype=float), len(self.alpha))
+
+    def _predict(self, at: Floats) -> Floats:
+        if isinstance(self.solver, KernelRidge):
+            return self.solver.predict(at)
+        return self.method.function.between(at, self._points) @ self.alpha
+
+
+def kernel_ridge(
+    X: ArrayLike,
+    y: ArrayLike,
+    kernel: str = "rbf",
+    bandwidth: float = 3.0,
+    ridge: float = 0.1,
+    degree: int = 3,
+) -> KernelRidge:
+    """Kernel regression for any N×d points, taken as they are, with Euclidean distances. O(N³)."""
+    method = KernelRegression(kernel, bandwidth, ridge, degree)
+    if "auto" in (method.bandwidth, method.ridge):
+        raise HistofitError("kernel_ridge needs numbers for bandwidth and ridge; auto is for histograms.")
+    return KernelRidge.solve(method.function, *points_and_targets(X, y), float(method.ridge))
+
+
+def _coordinates(kernel: str, bins: Floats, size: int) -> Floats:
+    """Places on the axis as a kernel sees them: in bins, or from −1 at the first to 1 at the last."""
+    return (bins if kernel in SHAPES else bins * 2 / max(size - 1, 1) - 1)[:, None]

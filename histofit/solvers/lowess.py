@@ -1,0 +1,187 @@
+"""Locally weighted regression: a line, constant or parabola fitted around every bin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from histofit.arrays import Floats
+from histofit.options import Auto, option
+from histofit.solvers.bandwidth import choose
+from histofit.solvers.binned import Binned, Counts, binned
+from histofit.solvers.fit import Fit, Method, Parts
+from histofit.solvers.neighbourhoods import PROFILES, Neighbourhoods
+
+
+@dataclass(frozen=True)
+class Lowess(Method):
+    """θᵢ = (XᵀWᵢX)⁻¹XᵀWᵢy at every bin i, in O(N·bandwidth)."""
+
+    key = "lowess"
+    title = "LOWESS"
+
+    bandwidth: float | Auto = option(
+        2.0,
+        "Bandwidth",
+        "The standard deviation of the weights, in bins",
+        above=True,
+        slider=(0.2, 200),
+        auto=True,
+        applies=lambda method: method.span is None,
+    )
+    kernel: str = option("gaussian", "Kernel", "The shape of the weights", choices=tuple(PROFILES))
+    degree: int = option(
+        1, "Degree", "0 fits a constant at each bin, 1 a line, 2 a parabola", high=2, whole=True
+    )
+    span: float | None = option(
+        None,
+        "Span",
+        "Use the nearest share of the bins, as Cleveland does, in place of a bandwidth",
+        above=True,
+        high=1,
+        slider=(0.01, 1),
+        optional=True,
+        advanced=True,
+    )
+    iterations: int = option(
+        0,
+        "Robust passes",
+        "Refits that take the weight off outlying bins",
+        high=20,
+        whole=True,
+        advanced=True,
+    )
+
+    def fit(self, histogram: Counts) -> "LowessFit":
+        data = binned(histogram)
+        if self.bandwidth == "auto" and self.span is None:
+            return choose(self, data).fit(data)
+        around = self.neighbourhoods(data)
+        weights = data.present.astype(float)
+        for remaining in range(self.iterations, -1, -1):
+            system = self.system(data, around, weights)
+            local = system.solve(around.moments(weights * data.counts, self.degree + 1))
+            values = _evaluate(local, around.offsets) if around.patches else local[0]
+            values = np.where(system.inverses[0], values, data.counts)
+            if not remaining or (robust := _bisquare(data, values)) is None:
+                break
+            weights = robust
+        return LowessFit(self, data, values, local, weights, system, around.offsets)
+
+    def neighbourhoods(self, data: Binned) -> Neighbourhoods:
+        if self.span is None:
+            return Neighbourhoods.within(
+                self.kernel, len(data.counts), float(self.bandwidth), 2 * self.degree
+            )
+        return Neighbourhoods.nearest(self.kernel, data.present, self.span, 2 * self.degree)
+
+    def system(self, data: Binned, around: Neighbourhoods, weights: Floats) -> "LocalSystems":
+        # Cleveland fits no slope to points that spread over less than a thousandth of the axis.
+        least_variance = 0.0 if self.span is None else ((data.extent[1] - data.extent[0]) / 1000) ** 2
+        return LocalSystems(around.moments(weights, 2 * self.degree + 1), least_variance)
+
+
+class LocalSystems:
+    """Every bin's normal equations as L·D·Lᵀ. A vanishing pivot drops that degree and those above it."""
+
+    def __init__(self, moments: Sequence[Floats], least_variance: float) -> None:
+        self.factors: list[list[Floats]] = []
+        self.inverses: list[Floats] = []
+        for row in range(len(moments) // 2 + 1):
+            reduced = self._forward(moments[row : 2 * row])
+            factors = [entry * inverse for entry, inverse in zip(reduced, self.inverses, strict=True)]
+            pivot = moments[2 * row]
+            for entry, factor in zip(reduced, factors, strict=True):
+                pivot = pivot - entry * factor
+            sound = pivot > (1e-11 * moments[2 * row] if row else 0)
+            if row == 1 and least_variance:
+                sound &= pivot > least_variance * moments[0]
+            if row == 2:
+                sound &= self.inverses[1] > 0
+            self.factors.append(factors)
+            self.inverses.append(np.divide(1, pivot, out=np.zeros(len(pivot)), where=sound))
+
+    def solve(self, right: Sequence[Floats]) -> list[Floats]:
+        solution = [
+            entry * inverse for entry, inverse in zip(self._forward(right), self.inverses, strict=True)
+        ]
+        for row in range(len(solution) - 1, 0, -1):
+            for column, factor in enumerate(self.factors[row]):
+                solution[column] -= factor * solution[row]
+        return solution
+
+    def _forward(self, right: Sequence[Floats]) -> list[Floats]:
+        reduced: list[Floats] = []
+        for entry, factors in zip(right, self.factors, strict=True):
+            for factor, earlier in zip(factors, reduced, strict=True):
+                entry = entry - factor * earlier
+            reduced.append(entry)
+        return reduced
+
+
+@dataclass(frozen=True, eq=False)
+class LowessFit(Fit):
+    method: Lowess
+    #: Each bin's polynomial in t, lowest power first; the bin itself is at t = `offsets`.
+    local: list[Floats]
+    #: 0 for a missing bin, and below 1 where robust passes took weight off.
+    robustness: Floats
+    system: LocalSystems
+    offsets: Floats
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """Of each bin's own fit, at that bin, per unit of intensity."""
+        derivative = [power * c for power, c in enumerate(self.local)][1:] or [0 * self.offsets]
+        return _evaluate(derivative, self.offsets) / self.data.width
+
+    @cached_property
+    def intercepts(self) -> Floats:
+        """Where each bin's own line crosses intensity 0."""
+        return self.values - self.slopes * self.data.centers
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        return float(self.robustness @ _evaluate(self._influence, self.offsets))
+
+    @cached_property
+    def variance(self) -> Floats:
+        noise = self.robustness**2 * self.data.counts
+        around = self.method.neighbourhoods(self.data)
+        moments = around.moments(noise, 2 * self.method.degree + 1, squared=True)
+        terms = list(enumerate(self._influence))
+        variance: Floats = np.maximum(sum(a * b * moments[p + q] for p, a in terms for q, b in terms), 0)
+        return variance
+
+    def parts(self, index: int) -> Parts:
+        weights = self.method.neighbourhoods(self.data).around(index) * self.robustness
+        distance = np.arange(len(weights)) - index
+        line = np.polyval([c[index] for c in reversed(self.local)], distance + self.offsets[index])
+        reach = np.abs(distance[weights > 0.005]).max(initial=2)
+        return Parts(np.where(np.abs(distance) <= reach, line, np.nan)[None], weights)
+
+    @cached_property
+    def _influence(self) -> list[Floats]:
+        """The polynomial in tⱼ that, times the weights, gives row i of the smoother matrix."""
+        return self.system.solve([self.offsets**power for power in range(self.method.degree + 1)])
+
+
+def _evaluate(polynomial: Sequence[Floats], t: Floats) -> Floats:
+    value = polynomial[-1]
+    for coefficient in polynomial[-2::-1]:
+        value = value * t + coefficient
+    return value
+
+
+def _bisquare(data: Binned, values: Floats) -> Floats | None:
+    """Cleveland's robustness weights, with his cut-offs; None once most bins are fitted exactly."""
+    size = np.abs(data.counts - values)
+    ordered = np.sort(size[data.present])
+    limit = 3 * (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2])
+    if limit * len(ordered) <= 1e-7 * ordered.sum():
+        return None
+    u = size / limit
+    weights: Floats = np.square(1 - u * u) * ((u <= 0.999) & data.present)
+    weights[(u <= 0.001) & data.present] = 1
+    return weights

@@ -1,0 +1,92 @@
+"""A polynomial through the counts, by ordinary least squares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from histofit.arrays import Floats
+from histofit.options import option
+from histofit.solvers.binned import Counts, binned
+from histofit.solvers.fit import Fit, Method
+from histofit.solvers.linear import LeastSquares, solve
+
+
+@dataclass(frozen=True)
+class Ols(Method):
+    """Minimises Σ (yᵢ − Σ βₖ·xᵢᵏ)², in O(N·degree²)."""
+
+    key = "ols"
+    title = "OLS"
+
+    degree: int = option(
+        1, "Degree", "The polynomial's degree; 1 is a straight line", high=20, whole=True, slider=(0, 20)
+    )
+
+    def fit(self, histogram: Counts) -> "OlsFit":
+        data = binned(histogram)
+        # Powers of a 16-bit intensity are too alike to solve for; Chebyshev polynomials on −1…1 are not.
+        first, last = data.extent
+        middle, half = (first + last) / 2, max(last - first, 1) / 2
+        u = (np.arange(len(data.counts)) - middle) / half
+        basis = np.empty((self.degree + 1, len(u)))
+        basis[0], basis[1:2] = 1, u
+        for k in range(2, self.degree + 1):
+            basis[k] = 2 * u * basis[k - 1] - basis[k - 2]
+        solution = solve(basis.T, data.counts, data.present.astype(float))
+        origin = data.centers[0] + middle * data.width
+        return OlsFit(self, data, solution.values, solution, origin, half * data.width)
+
+
+@dataclass(frozen=True, eq=False)
+class OlsFit(Fit):
+    method: Ols
+    solution: LeastSquares
+    #: The solution's polynomials are in u = (x − origin) / unit.
+    origin: float
+    unit: float
+
+    @property
+    def coefficients(self) -> Floats:
+        """Of 1, x, x², …, with x the intensity."""
+        return self._in_powers(self.solution.coefficients)
+
+    @property
+    def standard_errors(self) -> Floats:
+        errors: Floats = np.hypot.reduce(self._in_powers(self.solution.root), axis=1, initial=0)
+        return self.solution.residual_error * errors
+
+    @property
+    def sigma(self) -> float:
+        return self.solution.sigma
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.solution.log_likelihood
+
+    @property
+    def rank(self) -> int:
+        return self.solution.rank
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return float(self.rank)
+
+    @cached_property
+    def variance(self) -> Floats:
+        orthonormal = self.solution.design @ self.solution.root
+        return self.data.variance_through(orthonormal, orthonormal)
+
+    def figures(self) -> dict[str, object]:
+        names = "coefficients", "standard_errors", "sigma", "log_likelihood"
+        return super().figures() | {name: getattr(self, name) for name in names}
+
+    def _in_powers(self, chebyshev: Floats) -> Floats:
+        size = self.method.degree + 1
+        # High powers of an intensity like 1e-20 are past floating point; the curve does not need them.
+        with np.errstate(over="ignore", invalid="ignore"):
+            times_u = (np.eye(size, k=-1) - self.origin * np.eye(size)) / self.unit
+            columns = [np.eye(size)[0], times_u[:, 0]]
+            while len(columns) < size:
+                columns.append(2 * times_u @ columns[-1] - columns[-2])
+            return np.stack(columns[:size], axis=1) @ chebyshev

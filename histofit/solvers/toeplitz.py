@@ -1,0 +1,94 @@
+"""Solves (K + ridge·I)α = y on evenly spaced bins, where K is Toeplitz, without forming K."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from histofit.arrays import Bools, Floats
+
+#: The worst condition number that these solvers are trusted with.
+CONDITION_LIMIT = 1e11
+
+
+@dataclass(frozen=True, eq=False)
+class Toeplitz:
+    """The system over the `present` bins. Each hole is filled with the value that makes its α zero."""
+
+    #: The kernel at distances 0, 1, …, for as long as it is above rounding error.
+    column: Floats
+    ridge: float
+    present: Bools
+
+    def is_well_conditioned(self) -> bool:
+        norm = 2 * self.column.sum()
+        if norm < CONDITION_LIMIT * self.ridge:
+            return True
+        try:
+            x = self._first
+        except np.linalg.LinAlgError:
+            return False
+        # ‖x‖₁²/x₀ bounds the norm of the inverse, by Gohberg and Semencul's formula.
+        return bool(
+            np.abs(x).max() < CONDITION_LIMIT and norm * np.abs(x).sum() ** 2 < CONDITION_LIMIT * x[0]
+        )
+
+    def alpha(self, y: Floats) -> Floats:
+        alpha = self._solve(y)
+        if not self.present.all():
+            columns, filler = self._holes
+            alpha = (alpha - columns @ (filler @ y)) * self.present
+        return alpha
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        x, (columns, filler) = self._first, self._holes
+        trace = (len(x) - 2 * np.arange(len(x))) @ (x / x[0] * x) - (columns * filler.T).sum()
+        return max(float(self.present.sum() - self.ridge * trace), 0.0)
+
+    def variance(self, noise: Floats) -> Floats:
+        """Σⱼ Sᵢⱼ²·noiseⱼ for S = I − ridge·(K + ridge·I)⁻¹, by Trench's recurrence in O(N²)."""
+        x, (columns, filler) = self._first, self._holes
+        variance, inverse, holed = np.empty(len(x)), x.copy(), len(filler) > 0
+        for i in range(len(x)):
+            if i:
+                inverse[1:] = inverse[:-1] + x[i] / x[0] * x[1:] - x[-i] / x[0] * x[:0:-1]
+                inverse[0] = x[i]
+            row = -self.ridge * (inverse - columns[i] @ filler if holed else inverse)
+            row[i] += 1
+            variance[i] = (row * row) @ noise
+        variance[~self.present] = filler**2 @ noise
+        return variance
+
+    @cached_property
+    def _first(self) -> Floats:
+        """The first column of the inverse, which determines all of it."""
+        return self._solve(np.eye(1, len(self.present))[0])
+
+    @cached_property
+    def _holes(self) -> tuple[Floats, Floats]:
+        """The inverse's columns at the holes, and the matrix that takes y to minus their fillings."""
+        holes, size = np.flatnonzero(~self.present), len(self.present)
+        if not len(holes):
+            return np.empty((size, 0)), np.empty((0, size))
+        columns = self._solve(np.equal.outer(np.arange(size), holes).astype(float))
+        return columns, np.linalg.solve(columns[holes], columns.T).astype(float)
+
+    def _solve(self, right: Floats) -> Floats:
+        """By banded Cholesky in O(N·band²), or for a wide band by Levinson's recursion in O(N²)."""
+        from scipy.linalg import lapack, solve_toeplitz
+
+        size, band = len(self.present), len(self.column)
+        solution: Floats
+        if band * band > 16 * size:
+            column = np.pad(self.column, (0, size - band))
+            column[0] += self.ridge
+            solution = solve_toeplitz(column, right, check_finite=False)
+            return solution
+        rows = np.empty((size, band))
+        rows[:] = self.column
+        rows[:, 0] += self.ridge
+        _, solution, failed = lapack.dpbsv(rows.T, right, lower=True, overwrite_ab=True)
+        if failed:
+            raise np.linalg.LinAlgError("The kernel matrix is singular.")
+        return solution
