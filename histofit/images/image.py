@@ -51,3 +51,5 @@ class Image:
     files: tuple[Path, ...] = ()
     #: About how many bytes reading a frame holds at once.
     memory: int = 0
+    #: Sentences for the user on how the file was read, such as pages that are not counted.
+    notes: tuple[str, ...] = ()

@@ -1,44 +1,35 @@
 """The one way in: any source → Image."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import replace
+import re
 from pathlib import Path
 
-import numpy as np
+from numpy.typing import ArrayLike
 
-from histofit.arrays import Array
 from histofit.errors import HistofitError
-from histofit.images.image import GRAY, RGB, Block, Image
+from histofit.images import array, file, folder
+from histofit.images.guard import Refusal, reading
+from histofit.images.image import Image
+from histofit.images.raster import to_image
 
 
-def open_image(source: str | os.PathLike[str] | Array | Image) -> Image:
+def open_image(source: str | os.PathLike[str] | ArrayLike | Image) -> Image:
+    """Describe a file, a folder of slices or an array. Only headers are read, and no file stays open."""
     if isinstance(source, Image):
         return source
-    if isinstance(source, np.ndarray):
-        return _from_array(source)
-    import imagecodecs
-
-    path = Path(source)
-    try:
-        return replace(_from_array(imagecodecs.imread(path)), name=path.name, path=path, files=(path,))  # type: ignore
-    except Exception as error:
-        raise HistofitError(f"{path.name} cannot be read: {error}") from error
-
-
-def _from_array(array: Array) -> Image:
-    bits = 1 if array.dtype == bool else array.itemsize * 8
-    array = np.atleast_2d(array.astype(np.uint8 if bits == 1 else array.dtype.newbyteorder("="), copy=False))
-    if array.ndim == 2 or (array.ndim == 3 and array.shape[-1] > 4):
-        array = array[..., None]
-    stack = array if array.ndim == 4 else array[None]
-    frames, height, width, samples = stack.shape
-
-    def read(frame: int, channels: tuple[int, ...]) -> Iterator[Block]:
-        pixels = stack[frame]
-        yield Block(0, 0, pixels[..., list(channels)], None if samples % 2 else pixels[..., -1] != 0)
-
-    return Image(
-        name="array", format="array", height=height, width=width, dtype=stack.dtype, bits=bits, read=read,
-        frames=frames, channels=RGB if samples > 2 else GRAY,
-    )  # fmt: skip
+    if not isinstance(source, str | os.PathLike):
+        with reading("The array"):
+            return to_image(array.describe(source), "array")
+    text = os.fspath(source)
+    if not text or "\0" in text:
+        raise HistofitError(f"{text!r} is not a file name.")
+    with reading(text):
+        # Absolute, because pixels are read later, perhaps from another working directory.
+        path = Path(text).absolute()
+        if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:[/\\]", text) and not os.path.lexists(path):
+            raise Refusal("is a link, and only local files are opened. Download it first.")
+        is_folder = path.is_dir()
+        path.stat()
+    name = path.name or text
+    with reading(name):
+        return to_image(folder.describe(path) if is_folder else file.describe(path), name, path)

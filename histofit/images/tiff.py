@@ -1,0 +1,105 @@
+"""TIFF and its dialects: BigTIFF, ImageJ, OME and GeoTIFF. Strips and tiles are streamed."""
+
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from tifffile import PHOTOMETRIC, TiffFile
+
+from histofit.arrays import Array
+from histofit.images.guard import Refusal
+from histofit.images.raster import Fetch, Pixels, Raster, Window
+from histofit.images.samples import WHITE_IS_ZERO, numbered, pick
+from histofit.images.tiff_checks import refuse_camera_raw, require_all_pages
+from histofit.images.tiff_colour import Colours, interpret
+from histofit.images.tiff_plane import Coding, Plane, decode_whole, join, read_window
+from histofit.images.tiff_stack import Frame, find_frames, ome_parts
+
+# Micro-Manager's own indexes fill gaps with zeros. The same files describe themselves as OME too.
+_FLAGS: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}
+
+
+def describe(path: Path) -> Raster:
+    with TiffFile(path, omexml=_mended_ome(path), **_FLAGS) as tif:
+        if len(tif.pages):
+            refuse_camera_raw(tif, path)
+        require_all_pages(tif)
+        frames, others = find_frames(tif, path)
+        meaning: Callable[[Coding], Colours] = cache(partial(interpret, imagej=tif.imagej_metadata))
+        for frame in frames:  # While tags can still be read.
+            for plane in frame:
+                meaning(plane.coding)
+        name = "OME-TIFF" if tif.is_ome else "ImageJ TIFF" if tif.is_imagej else "TIFF"
+    first = frames[0][0]
+    coding, colours = first.coding, meaning(first.coding)
+    paged = len(frames[0])
+    notes = [WHITE_IS_ZERO] if coding.page.photometric == PHOTOMETRIC.MINISWHITE else []
+    if others:
+        notes.append(f"Pages of another size or depth than the first are not counted ({others}).")
+    plain = coding.whole or first.start is not None
+    rows, columns = (coding.height, coding.width) if coding.whole else (0, 0) if plain else coding.tile
+    return Raster(
+        format=name,
+        height=coding.height,
+        width=coding.width,
+        dtype=colours.dtype,
+        bits=colours.bits,
+        open_frame=lambda index: _open_frame(frames[index], meaning, len(colours.channels)),
+        frames=len(frames),
+        channels=colours.channels if paged == 1 else numbered("channel", paged * len(colours.channels)),
+        nodata=coding.nodata if colours.convert is None else (),
+        orientation=coding.orientation,
+        tile=None if plain else coding.tile,
+        held=rows * columns * coding.samples * coding.dtype.itemsize,
+        files=tuple(dict.fromkeys([path, *(plane.path for frame in frames for plane in frame)])),
+        notes=tuple(notes),
+    )
+
+
+def _mended_ome(path: Path) -> str | None:
+    """The description for a one-file OME-TIFF that was renamed, without the references to its old name."""
+    with TiffFile(path, **_FLAGS) as tif:
+        parts = [path.parent / name for name in ome_parts(tif)] if len(tif.pages[:1]) else []
+        if any(part.exists() and not part.is_file() for part in parts):
+            raise Refusal("names a part that is not a regular file.")
+        if len(parts) != 1 or parts[0] == path:
+            return None
+        return re.sub(r"<(\w+:)?UUID\s.*?</(\w+:)?UUID>", "", tif.ome_metadata or "", flags=re.DOTALL)
+
+
+def _open_frame(frame: Frame, meaning: Callable[[Coding], Colours], per_plane: int) -> Fetch:
+    @cache
+    def open_plane(index: int) -> Fetch:
+        return _open_plane(frame[index], meaning(frame[index].coding))
+
+    def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
+        parts = [open_plane(channel // per_plane)(window, (channel % per_plane,)) for channel in chosen]
+        return join([values for values, _ in parts]), parts[0][1]
+
+    return open_plane(0) if len(frame) == 1 else fetch
+
+
+def _open_plane(plane: Plane, colours: Colours) -> Fetch:
+    whole = decode_whole(plane) if plane.coding.whole else None
+    nodata = plane.coding.nodata
+
+    def read(window: Window, samples: tuple[int, ...]) -> Array:
+        return read_window(plane, window, samples) if whole is None else pick(whole[window], samples)
+
+    def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
+        samples = colours.samples if colours.convert else tuple(colours.samples[n] for n in chosen)
+        if colours.alpha is None:
+            values, opaque = read(window, samples), None
+        else:
+            both = read(window, (*samples, colours.alpha))
+            values, opaque = both[..., :-1], both[..., -1] != 0
+        if colours.convert is None:
+            return values, opaque
+        if nodata:  # The mark is a palette's index, not one of its colours.
+            known = (values != nodata[0]).any(axis=-1)
+            opaque = known if opaque is None else opaque & known
+        return pick(colours.convert(values), chosen), opaque
+
+    return fetch
