@@ -1,4 +1,4 @@
-"""A smoother for counts that needs no setting."""
+"""A smoother for counts that needs no setting. The method is set out in docs/adaptive.md."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,12 +8,23 @@ import numpy as np
 from histofit.arrays import Bools, Floats
 from histofit.options import option
 from histofit.solvers.binned import Counts, binned
+from histofit.solvers.cleaning import Cleaned, clean
 from histofit.solvers.fit import Fit, Method
+from histofit.solvers.pspline import SCHEDULES, Spline, poisson_spline
+
+#: A spline's share falls by 1/e for this much more AIC. Akaike's own 2 would all but pick one spline,
+#: and picking is noisier than averaging.
+AIC_SCALE = 20.0
+#: A histogram whose outermost bin holds this many pixels was cut off there; a tail would fade out.
+CLIFF = 10
 
 
 @dataclass(frozen=True)
 class Adaptive(Method):
-    """A local mean that widens where the counts are low. Cost: O(bins)."""
+    """Poisson splines whose stiffness varies along the axis, with combs removed and spikes kept.
+
+    Each unit of `sharpness` halves the local bandwidth. Cost: O(bins).
+    """
 
     key = "adaptive"
     title = "Adaptive"
@@ -24,25 +35,31 @@ class Adaptive(Method):
 
     def fit(self, histogram: Counts) -> "AdaptiveFit":
         data = binned(histogram)
-        counts, index = data.counts, np.arange(len(data.counts))
-        near = np.clip(index[:, None] + np.arange(-12, 13), 0, len(counts) - 1)
-        spikes = counts > 5 * np.sort(counts[near[:, 9:16]])[:, 2] + 30
-        width = 2 ** (-self.sharpness / 2) * 4 / (1 + counts[near].mean(axis=1)) ** 0.2
-        weights = np.exp(-0.5 * ((near - index[:, None]) / width[:, None]) ** 2)
-        weights *= (data.present & ~spikes)[near]
-        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-        values = np.where(spikes, counts, (weights * counts[near]).sum(axis=1)) * data.present
-        values *= counts.sum() / max(values.sum(), 1e-300)
-        return AdaptiveFit(self, data, values, spikes, False, np.where(spikes, 1, weights[:, 12]))
+        cleaned = clean(data)
+        used = _support(cleaned.counts) & data.present & ~cleaned.spikes
+        splines = _splines(cleaned, used, self.sharpness)
+        shares = _shares(splines, cleaned, used)
+        # Averaging roots suits counts, whose noise is even on that scale.
+        values = (shares @ np.sqrt([spline.values for spline in splines])) ** 2
+        if values[used].any():
+            values[used] *= cleaned.counts[used].sum() / values[used].sum()
+        values[~used] = cleaned.counts[~used]
+        return AdaptiveFit(
+            self, data, values, cleaned.spikes, cleaned.combed, splines, shares, cleaned.dispersion
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class AdaptiveFit(Fit):
+    """`values` is already a histogram: never negative, and it adds up to the pixels counted."""
+
     #: The bins that hold a point mass, such as padding or clipping.
     spikes: Bools
     #: Whether a comb was found and removed.
     combed: bool
-    _leverage: Floats
+    _splines: tuple[Spline, ...]
+    _shares: Floats
+    _dispersion: float
 
     @cached_property
     def degrees_of_freedom(self) -> float:
@@ -50,4 +67,56 @@ class AdaptiveFit(Fit):
 
     @cached_property
     def variance(self) -> Floats:
-        return self.values * self._leverage
+        """The posterior variance: a count's variance times its leverage."""
+        noise = self.values + self._dispersion * self.values**2 * ~self.spikes
+        return noise * self._leverage
+
+    @cached_property
+    def lower(self) -> Floats:
+        """The lower edge of the pointwise 95% band, which stops at 0."""
+        return np.maximum(super().lower, 0)
+
+    @cached_property
+    def _leverage(self) -> Floats:
+        return self._shares @ np.array([spline.leverage for spline in self._splines])
+
+
+def _support(counts: Floats) -> Bools:
+    """Every bin but those beyond a cliff."""
+    inside = np.full(len(counts), counts.any())
+    if counts.any():
+        first, last = np.flatnonzero(counts)[[0, -1]]
+        inside[:first] = counts[first] < CLIFF
+        inside[last + 1 :] = counts[last] < CLIFF
+    return inside
+
+
+def _splines(cleaned: Cleaned, used: Bools, sharpness: float) -> tuple[Spline, ...]:
+    """A spline of each order through the used bins. Every other bin keeps its count."""
+    counts = cleaned.counts
+    unsmoothed = Spline(counts, (counts > 0).astype(float))
+    if not counts[used].any():
+        return (unsmoothed,)
+    first, last = np.flatnonzero(used)[[0, -1]]
+    span = slice(first, last + 1)
+    splines = []
+    for order in SCHEDULES:
+        if used.sum() > order:
+            fitted = poisson_spline(counts[span], used[span], order, cleaned.dispersion, sharpness)
+            values, leverage = unsmoothed.values.copy(), unsmoothed.leverage.copy()
+            values[used], leverage[used] = fitted.values[used[span]], fitted.leverage[used[span]]
+            splines.append(Spline(values, leverage))
+    return tuple(splines) or (unsmoothed,)
+
+
+def _shares(splines: tuple[Spline, ...], cleaned: Cleaned, used: Bools) -> Floats:
+    """Weights that add up to 1 and fall with each spline's deviance + 2·degrees of freedom."""
+    if len(splines) == 1:
+        return np.ones(1)
+    counts = cleaned.counts[used]
+    values = np.array([spline.values[used] for spline in splines])
+    deviance = 2 * (counts * np.log(np.where(counts > 0, counts, 1) / values) - counts + values)
+    aic = (deviance / (1 + cleaned.dispersion * values.mean(axis=0))).sum(axis=1)
+    aic += [2 * spline.leverage.sum() for spline in splines]
+    shares: Floats = np.exp((aic.min() - aic) / AIC_SCALE)
+    return shares / shares.sum()

@@ -1,0 +1,151 @@
+"""Combs: what a tone curve leaves when it sends whole-numbered levels into whole-numbered bins.
+
+A stretch leaves bins that hold no source level, and a squeeze bins that hold two or more.
+"""
+
+import numpy as np
+
+from histofit.arrays import Bools, Floats, Ints
+from histofit.solvers.spikes import find_spikes, surroundings
+from histofit.solvers.whittaker import Whittaker
+
+#: An image with no more levels than this is labels or poster art, and its levels are real.
+FEW_LEVELS = 16
+#: The teeth that make a comb. Fewer are taken as spikes or chance.
+TEETH = 3
+#: The most source levels that one bin is taken to hold.
+DEEPEST = 4
+#: What a change in the levels per bin costs, and the most that one kink can cost, in nats.
+CHANGE_COST = 2.0
+KINK_COST = 8.0
+#: The second difference of log counts that a histogram with no comb may well have.
+BEND = 0.08
+#: The longest period of a ripple, in bins.
+PERIOD = 12
+
+
+def without_comb(counts: Floats) -> Floats | None:
+    """The counts as if the source had not been quantised, or None if they show no comb. O(bins)."""
+    occupied = np.flatnonzero(counts)
+    if len(occupied) <= FEW_LEVELS:
+        return None
+    gaps, sure_gaps = _gaps(counts, occupied)
+    span = np.arange(occupied[0], occupied[-1] + 1)
+    kept = span[~gaps[span]]
+    depths, sure_doubles = _depths(counts[kept], np.convolve(gaps, np.ones(5), "same")[kept])
+    # Teeth in a far tail hold too few pixels to speak for the histogram.
+    heights = np.r_[sure_gaps, sure_doubles]
+    if (heights > 0.1 * np.sqrt(counts[occupied]).mean() ** 2).sum() < TEETH:
+        return None
+
+    # A point mass belongs to its bin and is not spread.
+    density = counts[kept] / depths
+    spread = np.where(find_spikes(density), surroundings(density), density)
+    result = np.zeros(len(counts))
+    result[kept] = (density - spread) * depths
+    places = _edges_among_levels(np.repeat(kept, depths), len(counts))
+    return result + np.diff(_cumulative(spread, depths, places)).clip(0)
+
+
+def _gaps(counts: Floats, occupied: Ints) -> tuple[Bools, Floats]:
+    """The empty bins that could be a comb's, and the counts beside those that chance cannot explain."""
+    runs = np.diff(occupied) - 1
+    padded = np.pad(runs, 1, mode="reflect")
+    # A tone curve is smooth, so a gap is about as long as the one before or after it.
+    regular = np.minimum(abs(runs - padded[:-2]), abs(runs - padded[2:])) <= 2 + runs / 3
+    regular &= runs <= len(counts) / FEW_LEVELS
+    # −log of the chance that pixels spread evenly over a run and its two neighbours all miss the run.
+    beside = np.minimum(counts[occupied[:-1]], counts[occupied[1:]])
+    surprise = 2 * beside * np.log1p(runs / 2)
+    gaps = np.zeros(len(counts), bool)
+    gaps[occupied[0] : occupied[-1]] = np.repeat(regular, runs + 1)
+    return gaps & (counts == 0), beside[regular & (surprise > 12)]
+
+
+def _depths(counts: Floats, gaps_near: Floats) -> tuple[Ints, Floats]:
+    """The source levels m in each bin that make log(count/m) smoothest, by Viterbi's algorithm.
+
+    Also gives the counts of the teeth that are beyond doubt.
+    """
+    depth = np.arange(1, DEEPEST + 1)
+    before, here, after = np.ix_(depth, depth, depth)
+    bend = np.diff(np.log(counts + 0.5), 2)
+    variance = np.convolve(1 / (counts + 0.5), [1, 4, 1], "valid") + BEND**2
+
+    def kink(bend: Floats, variance: Floats) -> Floats:
+        return np.minimum(2.5 * np.log1p(bend**2 / (4 * variance)), KINK_COST)
+
+    column = (-1, 1, 1, 1)
+    costs = kink(bend.reshape(column) - np.log(before * after / here**2), variance.reshape(column))
+    costs += CHANGE_COST * (after - here) ** 2
+    # One tone curve does not both stretch and squeeze a place, though two in a row may.
+    level_cost = 0.05 + CHANGE_COST * gaps_near
+    costs += level_cost[2:].reshape(column) * (after - 1)
+    best = [CHANGE_COST * (depth[:, None] - depth) ** 2 + level_cost[:2].sum() * (depth - 1)]
+    for cost in costs:
+        cost += best[-1][:, :, None]
+        best.append(cost.min(axis=0))
+    path = list(divmod(int(best[-1].argmin()), DEEPEST))[::-1]
+    for choices in costs.argmin(axis=1)[::-1]:
+        path.append(choices[path[-1], path[-2]])
+    depths = np.array(path[::-1]) + 1
+
+    left = kink(bend - np.diff(np.log(depths), 2), variance)
+    gain = np.convolve(kink(bend, variance) - left, np.ones(3), "same")
+    sure = (np.diff(depths, 2) != 0) & (depths[1:-1] != depths[:-2]) & (depths[1:-1] != depths[2:])
+    sure &= (gain > 10) & (np.convolve(left, np.ones(3), "same") < 3)
+    # Noise alone leaves about 0.6 nats a bin. Much more, with a period, is a blurred comb.
+    if np.average(left, weights=np.sqrt(counts[1:-1])) > 1 and ripple(counts):
+        return np.ones_like(depths), np.empty(0)
+    return depths, counts[1:-1][sure]
+
+
+def _edges_among_levels(bins: Ints, size: int) -> Floats:
+    """How many source levels lie below each bin edge, given the bin that each level was rounded to."""
+    rounded = bins.astype(float)
+    tone_curve, weights = rounded, np.ones(len(bins))
+    # Rounding moves a level by half a bin at most, so pull harder wherever the curve is further off.
+    for _ in range(8):
+        tone_curve = Whittaker(weights, np.full(len(bins) - 3, 1e6)).smooth(rounded, tone_curve)
+        weights = weights * np.clip(2 * abs(tone_curve - rounded), 1, 2) ** 4
+    padded = np.pad(tone_curve, 1, mode="reflect", reflect_type="odd")
+    borders = np.maximum.accumulate(padded[1:] + padded[:-1]) / 2
+    inner = np.interp(np.arange(size - 1) + 0.5, borders, np.arange(len(borders)))
+    return np.concatenate(([0], inner, [len(bins)]))
+
+
+def _cumulative(density: Floats, depths: Ints, places: Floats) -> Floats:
+    """The pixels below each place among the source levels, by monotone cubic interpolation."""
+    knots = np.r_[0, np.cumsum(depths)]
+    below = np.r_[0, np.cumsum(density * depths)]
+    padded = np.pad(density, 1, mode="edge")
+    slopes = np.minimum((padded[:-1] + padded[1:]) / 2, 3 * np.minimum(padded[:-1], padded[1:]))
+    piece = np.searchsorted(knots[1:-1], places)
+    t = (places - knots[piece]) / depths[piece]
+    rise = density[piece] * t**2 * (3 - 2 * t) + t * (1 - t) * (
+        slopes[piece] * (1 - t) - slopes[piece + 1] * t
+    )
+    result: Floats = below[piece] + depths[piece] * rise
+    return result
+
+
+def ripple(counts: Floats) -> float:
+    """The relative variance of a periodic pattern in the counts, or 0 if there is none. O(bins).
+
+    Colour conversion or resampling blurs a comb until its levels cannot be counted; this is what is left.
+    """
+    if np.count_nonzero(counts) <= 4 * PERIOD:
+        return 0.0
+    local = np.convolve(np.pad(counts, 3, mode="edge"), np.array([1, 2, 3, 4, 3, 2, 1]) / 16, "valid")
+    full = local > 30
+    if full.sum() <= 4 * PERIOD:
+        return 0.0
+    departure = np.where(full, counts / np.maximum(local, 30) - 1, 0)
+    # Medians, so that the pattern must run through most of the histogram.
+    size = np.median(abs(departure[full]))
+    if size < 0.04 or np.median((departure**2 * local)[full]) < 2:
+        return 0.0
+    departure = departure.clip(-2 * size, 2 * size)
+    pattern = np.diff(departure)
+    echo = max(pattern[lag:] @ pattern[:-lag] for lag in range(2, PERIOD + 1))
+    return float(2 * size**2) if echo > 0.5 * (pattern @ pattern) else 0.0

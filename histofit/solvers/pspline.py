@@ -1,0 +1,100 @@
+"""Poisson regression of counts, with a stiffness that is learnt along the axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from histofit.arrays import Bools, Floats
+from histofit.solvers.whittaker import Whittaker
+
+#: For each order of difference: the rounds of fitting, the degrees of freedom over which roughness is
+#: pooled, and the exponent of the update. A higher order needs a stiffness that varies more.
+SCHEDULES = {1: (6, 8.0, 1.0), 2: (10, 3.0, 1.0), 3: (14, 1.0, 1.4)}
+#: The rounds that let the curve settle after `sharpness` has changed the stiffness.
+SETTLING_ROUNDS = 8
+#: The logarithm of the smallest expected count.
+FLOOR = -15.0
+#: Stiffness over weight. Beyond it the factorisation loses the counts to rounding.
+STIFFEST = 1e10
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    """Expected counts, and how far each follows its own bin's count (from 0 to 1)."""
+
+    values: Floats
+    leverage: Floats
+
+
+def poisson_spline(
+    counts: Floats, used: Bools, order: int, dispersion: float = 0.0, sharpness: float = 0.0
+) -> Spline:
+    """Maximise Σ (yᵢ fᵢ − exp fᵢ) − ½ Σ λⱼ (Δᵖf)ⱼ² over the `used` bins, and learn λ. Cost: O(bins).
+
+    Each round is one Newton step for f and one Fellner–Schall step for λ. A count of μ is taken to
+    have the variance μ + dispersion·μ². There must be more used bins than the order p.
+    """
+    rounds, reach, exponent = SCHEDULES[order]
+    index = np.arange(len(counts))
+    counts = np.interp(index, index[used], counts[used])
+    curve = _first_guess(counts, dispersion)
+    typical = 1 / (np.sqrt(counts + 0.5).mean() ** -2 + dispersion)
+    stiffness = np.full(len(counts) - order, typical * 1.3 ** (2 * order))
+    # Under a ripple the bandwidth stays above a bin, or the curve would learn the ripple.
+    slackest = typical * 2.0**order if dispersion else 0.01
+    # The end bins collect whatever was clipped, so they may leave the curve, with this variance.
+    loose = np.zeros(len(counts))
+    loose[[0, -1]] = 1
+    log_counts = np.log(counts + 0.01)
+
+    for turn in range(1, rounds + SETTLING_ROUNDS * bool(sharpness) + 1):
+        mean = np.exp(curve)
+        targets = curve + counts / mean - 1
+        weights = used / (1 / mean + dispersion + loose)
+        system = Whittaker(weights, stiffness)
+        smooth = system.smooth(targets, curve)
+        # Newton's step overshoots where the curve lies far below a count.
+        ceiling = np.clip(log_counts, curve + 2, None).clip(None, log_counts.max() + 2)
+        curve = np.clip(smooth + loose * weights * (targets - smooth), FLOOR, ceiling)
+        if turn < rounds:
+            roughness = stiffness * np.diff(smooth, order) ** 2
+            stiffness = stiffness / _pooled_ratio(roughness, system.freedom, reach) ** exponent
+        elif turn == rounds:
+            stiffness = _rescaled(stiffness, weights, sharpness)
+        stiffness = stiffness.clip(slackest, STIFFEST * typical)
+
+    leverage = system.leverage
+    return Spline(np.exp(curve), leverage + (1 - leverage) * loose * weights)
+
+
+def _first_guess(counts: Floats, dispersion: float) -> Floats:
+    """Log counts, with a local mean in place of those that are too noisy to stand alone."""
+    local = np.convolve(np.pad(counts, 3, mode="edge"), np.array([1, 3, 6, 8, 6, 3, 1]) / 28, "valid")
+    mean = local if dispersion else np.where(counts > 30, counts, local)
+    return np.maximum(np.log(mean + 0.05 * min(1, counts.mean()) + 1e-300), FLOOR)
+
+
+def _pooled_ratio(roughness: Floats, freedom: Floats, reach: float) -> Floats:
+    """Σ roughness / Σ freedom about each place. It is 1 where the stiffness suits the data.
+
+    The weights fall by 1/e every `reach` degrees of freedom, not bins: the window is narrow at a
+    sharp peak and wide in a tail, whatever the number of bins.
+    """
+    from scipy.linalg.lapack import dptsv
+
+    if len(freedom) > 1:
+        diagonal = freedom + 0.01
+        coupling = 2 * reach**2 / (diagonal[1:] + diagonal[:-1])
+        diagonal[1:] += coupling
+        diagonal[:-1] += coupling
+        roughness, freedom = dptsv(diagonal, -coupling, np.array([roughness, freedom]).T)[2].T
+    return roughness / freedom + 1e-9
+
+
+def _rescaled(stiffness: Floats, weights: Floats, sharpness: float) -> Floats:
+    """The stiffness that halves the local bandwidth, (λ/w)^(1/2p) bins, for each unit of sharpness."""
+    order = len(weights) - len(stiffness)
+    factor = 2.0**-sharpness
+    # Where the curve passes through the counts there is no bandwidth to widen, so some is added.
+    added = np.convolve(weights, np.ones(order + 1) / (order + 1), "valid")
+    return stiffness * factor ** (2 * order) + added * (max(factor - 1, 0) / 2) ** (2 * order)
