@@ -16,7 +16,7 @@ def describe(source: ArrayLike) -> Raster:
         raise Refusal("is not a rectangular array of numbers.") from error
     # Only a subclass can be masked, and merely naming numpy.ma imports it.
     masked = type(source) is not np.ndarray and np.ma.is_masked(source)
-    mask = _as_stack(np.ma.getmaskarray(source)) if masked else None
+    mask = _as_stack(np.ma.getmaskarray(np.asanyarray(source))) if masked else None
     frames, height, width, samples = stack.shape
     if not samples:
         raise Refusal("has no pixels.")

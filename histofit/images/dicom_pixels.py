@@ -18,11 +18,11 @@ _KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 
 
 def pixel_keyword(dataset: pydicom.Dataset) -> str:
+    if "Rows" not in dataset:
+        raise Refusal("holds no image: it is a DICOM report, plan or index, or it is cut short.")
     if keyword := next((keyword for keyword in _KEYWORDS if keyword in dataset), None):
         return keyword
-    if "Rows" in dataset:
-        raise damaged("its pixel data is missing or incomplete")
-    raise Refusal("holds no image: it is a DICOM report, plan or index, or it is cut short.")
+    raise damaged("its pixel data is missing or incomplete")
 
 
 def frame_reader(path: Path, dataset: pydicom.Dataset, frames: int) -> tuple[Callable[[int], Array], int]:
@@ -32,8 +32,9 @@ def frame_reader(path: Path, dataset: pydicom.Dataset, frames: int) -> tuple[Cal
     keyword = pixel_keyword(dataset)
     element: Any = dataset.get_item(keyword, keep_deferred=True)
     bits = dataset.get("BitsStored") or dataset.BitsAllocated
-    options = _options(dataset) | {"number_of_frames": frames, "bits_stored": bits}
+    options: dict[str, Any] = _options(dataset) | {"number_of_frames": frames, "bits_stored": bits}
     options |= {"pixel_keyword": keyword, "pixel_vr": element.VR, "decoding_plugin": plugin}
+    one_frame: dict[str, Any] = options | {"number_of_frames": 1}
     offset = element.value_tell
     fragments: list[int] = []
     if syntax.is_encapsulated:
@@ -64,7 +65,7 @@ def frame_reader(path: Path, dataset: pydicom.Dataset, frames: int) -> tuple[Cal
             # Without an offset table, pydicom would walk through every fragment for each frame.
             file.seek(fragments[frame])
             single = encaps.encapsulate([next(encaps.generate_fragments(file))])
-            return decoder.as_array(single, index=0, **options | {"number_of_frames": 1})[0]
+            return decoder.as_array(single, index=0, **one_frame)[0]
 
     return read, min(bits, dataset.BitsAllocated)
 

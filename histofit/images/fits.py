@@ -13,7 +13,7 @@ from astropy.io import fits
 
 from histofit.arrays import Array
 from histofit.images.guard import Refusal, damaged
-from histofit.images.raster import Fetch, Pixels, Raster, Window
+from histofit.images.raster import Fetch, Pixels, Raster, Window, whole_size
 from histofit.images.rows import read_rows, require_length
 from histofit.images.signatures import is_gzipped
 from histofit.images.units import Scale, physical_type, physical_value, to_physical
@@ -36,9 +36,12 @@ def describe(path: Path) -> Raster:
     compressed = isinstance(hdu, fits.CompImageHDU)
     rows = _compressed_rows(path, index, shape) if compressed else _plain_rows(path, offset, shape, stored)
 
+    tile = (1, 1, *hdu.tile_shape) if compressed else (1, 1)
+
     def open_frame(frame: int) -> Fetch:
         def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
-            return to_physical(rows(frame, window[0]).reshape(-1, width, 1), scale, dtype), None
+            band = rows(frame, window[0]).reshape(-1, width, 1)
+            return to_physical(band[:, window[1]], scale, dtype), None
 
         return fetch
 
@@ -50,13 +53,15 @@ def describe(path: Path) -> Raster:
         bits=bits,
         open_frame=open_frame,
         frames=math.prod(leading),
+        tile=(tile[-2], width),
+        held=whole_size(math.prod(tile[:-1]), width, 1, abs(depth)),
         nodata=(physical_value(blank, scale, dtype),) if has_blank else (),
         notes=(f"The file holds {others + 1} images. Only the first is counted.",) if others else (),
     )
 
 
 def _open(file: io.BufferedReader, **options: Any) -> Any:
-    return fits.open(file, do_not_scale_image_data=True, ignore_missing_end=False, **options)
+    return fits.open(file, do_not_scale_image_data=True, **options)
 
 
 def _find_image(path: Path) -> tuple[int, Any, int, int]:

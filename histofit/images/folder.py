@@ -89,13 +89,14 @@ def _slices(folder: Path) -> dict[Path, Raster]:
     slices: dict[Path, Raster] = {}
     covered: set[Path] = set()
     for path in image_files(folder):
-        if path in covered:  # A part of a multi-file OME-TIFF that has been opened already.
+        # The parts of a multi-file OME-TIFF all describe the same stack.
+        if covered and path.resolve() in covered:
             continue
         with reading(path.name):
             raster = file.describe(path)
             first = next(iter(slices.values()), raster)
             _require_alike(raster, first)
-        covered.update(raster.files)
+        covered.update(part.resolve() for part in raster.files[1:])
         # Thousands of parsed headers would take too much memory, so each is read again when needed.
         slices[path] = replace(raster, open_frame=first.open_frame)
     if not slices:

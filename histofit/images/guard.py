@@ -53,8 +53,8 @@ def _explain(error: Exception) -> Refusal:
     if isinstance(error, MemoryError):
         return Refusal("does not fit in memory. Save it as a tiled TIFF, which is read in pieces.")
     cause = " ".join(str(error).split())[:200] or type(error).__name__
-    if isinstance(error, NotImplementedError | ImportError):
-        return unsupported(f"stored in an unusual way ({cause})")
+    if isinstance(error, NotImplementedError | ImportError) or cause.startswith("Unsupported"):
+        return unsupported(f"a rare variant of its format ({cause})")
     return damaged(cause)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pi_heif
 
 from histofit.arrays import Array
-from histofit.images.pillow import orientation
-from histofit.images.raster import Raster
+from histofit.images.pillow import orientation, to_array
+from histofit.images.raster import Raster, whole_size
 from histofit.images.samples import picture
 
 
@@ -38,14 +38,21 @@ def describe_avif(path: Path) -> Raster:
     from PIL.AvifImagePlugin import AvifImageFile
 
     def decode() -> Array:
-        return imagecodecs.avif_decode(path.read_bytes(), index=0)
+        if frames > 1 and bits == 8:
+            with path.open("rb") as file, AvifImageFile(file) as image:
+                return to_array(image)
+        # Given an index, imagecodecs still decodes every frame, and writes past the end of its array.
+        whole_size(frames * header.height, header.width, len(header.getbands()), bits)
+        decoded = imagecodecs.avif_decode(path.read_bytes())
+        return decoded[0, ...] if frames > 1 else decoded
 
     with path.open("rb") as file, AvifImageFile(file) as header:
+        frames, bits = header.n_frames, 12
         try:
             bits = _open(path).info["bit_depth"]
-        except Exception:  # libheif is the stricter, and does not describe a bare sequence.
-            deepest = decode()
-            bits = 8 if deepest.itemsize == 1 else 10 if deepest.max() < 1024 else 12
+        except Exception:  # libheif is the stricter of the two, so the pixels have to tell.
+            pixels = decode()
+            bits = 8 if pixels.itemsize == 1 else 10 if pixels.max() < 1024 else 12
         return picture(
             decode,
             format="AVIF",

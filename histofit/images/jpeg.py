@@ -61,6 +61,4 @@ def decode_jpeg(stream: bytes, **options: Any) -> Array:
     except imagecodecs.Jpeg8Error as error:
         if "two SOI" in str(error):
             raise damaged("the JPEG data ends before the picture does") from error
-        if "Unsupported JPEG process" in str(error):
-            raise NotImplementedError(error) from error
         raise

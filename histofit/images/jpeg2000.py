@@ -32,14 +32,11 @@ def describe(path: Path) -> Raster:
         boxes = content[:start]
     depths = {(code & ~_SIGNED) + 1 for code in components[::3]}
     subsampled = set(components[1::3] + components[2::3]) != {1}
-    # imagecodecs takes only components that are alike. Pillow takes any, but gives 8 bits.
-    uneven = samples > 1 and (subsampled or len(depths) > 1)
-    if uneven and max(depths) > 8:
-        raise NotImplementedError("JPEG 2000 with unlike components of more than 8 bits")
+    # imagecodecs refuses most components that are not alike. Pillow takes them, but gives 8 bits.
+    uneven = samples > 1 and (subsampled or len(depths) > 1) and max(depths) <= 8
     palette = b"pclr" in boxes
     bits = 8 if uneven or palette else max(depths)
     signed = components[0] & _SIGNED and not uneven
-    across, down = (1, 1) if uneven else components[1:3]
 
     def decode() -> Array:
         if uneven:
@@ -52,8 +49,8 @@ def describe(path: Path) -> Raster:
     return picture(
         decode,
         format="JPEG 2000",
-        height=-top // down - -bottom // down,
-        width=-left // across - -right // across,
+        height=bottom - top,
+        width=right - left,
         samples=3 if palette else samples,
         bits=bits,
         dtype=f"{'i' if signed else 'u'}{1 if bits <= 8 else 2 if bits <= 16 else 4}",

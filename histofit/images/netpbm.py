@@ -27,7 +27,8 @@ def describe(path: Path) -> Raster:
 
     def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
         with path.open("rb") as file:
-            return split_alpha(read_rows(file, header.dataoffset, window[0], row_shape, header.dtype), chosen)
+            rows = read_rows(file, header.dataoffset, window[0], row_shape, header.dtype)
+        return split_alpha(rows[:, window[1]], chosen)
 
     def open_frame(frame: int) -> Fetch:
         return fetch

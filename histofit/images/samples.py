@@ -39,7 +39,7 @@ def split_alpha(samples: Array, chosen: tuple[int, ...]) -> Pixels:
 def ink_to_rgb(cmyk: Array, bits: int) -> Array:
     """R = (top − C)(top − K) / top, and so on, with no colour profile."""
     if cmyk.dtype.kind == "f":
-        return (1 - cmyk[..., :3]) * (1 - cmyk[..., 3:4])
+        return np.asarray((1 - cmyk[..., :3]) * (1 - cmyk[..., 3:4]))
     top = 2**bits - 1
     paper = top - cmyk.astype(np.min_scalar_type(top * (top + 1)))
     rgb: Array = (paper[..., :3] * paper[..., 3:4] + top // 2) // top

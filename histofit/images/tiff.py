@@ -1,7 +1,7 @@
 """TIFF and its dialects: BigTIFF, ImageJ, OME and GeoTIFF. Strips and tiles are streamed."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -9,23 +9,21 @@ from typing import Any
 from tifffile import PHOTOMETRIC, TiffFile
 
 from histofit.arrays import Array
-from histofit.images.guard import Refusal
+from histofit.images.guard import damaged
 from histofit.images.raster import Fetch, Pixels, Raster, Window
 from histofit.images.samples import WHITE_IS_ZERO, numbered, pick
 from histofit.images.tiff_checks import refuse_camera_raw, require_all_pages
 from histofit.images.tiff_colour import Colours, interpret
+from histofit.images.tiff_ome import renamed_description
 from histofit.images.tiff_plane import Coding, Plane, decode_whole, join, read_window
-from histofit.images.tiff_stack import Frame, find_frames, ome_parts
+from histofit.images.tiff_stack import Frame, find_frames
 
 # Micro-Manager's own indexes fill gaps with zeros. The same files describe themselves as OME too.
 _FLAGS: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}
 
 
 def describe(path: Path) -> Raster:
-    with TiffFile(path, omexml=_mended_ome(path), **_FLAGS) as tif:
-        if len(tif.pages):
-            refuse_camera_raw(tif, path)
-        require_all_pages(tif)
+    with _open(path) as tif:
         frames, others = find_frames(tif, path)
         meaning: Callable[[Coding], Colours] = cache(partial(interpret, imagej=tif.imagej_metadata))
         for frame in frames:  # While tags can still be read.
@@ -58,15 +56,19 @@ def describe(path: Path) -> Raster:
     )
 
 
-def _mended_ome(path: Path) -> str | None:
-    """The description for a one-file OME-TIFF that was renamed, without the references to its old name."""
+@contextmanager
+def _open(path: Path) -> Iterator[TiffFile]:
     with TiffFile(path, **_FLAGS) as tif:
-        parts = [path.parent / name for name in ome_parts(tif)] if len(tif.pages[:1]) else []
-        if any(part.exists() and not part.is_file() for part in parts):
-            raise Refusal("names a part that is not a regular file.")
-        if len(parts) != 1 or parts[0] == path:
-            return None
-        return re.sub(r"<(\w+:)?UUID\s.*?</(\w+:)?UUID>", "", tif.ome_metadata or "", flags=re.DOTALL)
+        if not len(tif.pages):
+            raise damaged("its directory of pages is missing")
+        refuse_camera_raw(tif, path)
+        require_all_pages(tif)
+        description = renamed_description(tif, path)
+        if description is None:
+            yield tif
+            return
+    with TiffFile(path, omexml=description, **_FLAGS) as tif:
+        yield tif
 
 
 def _open_frame(frame: Frame, meaning: Callable[[Coding], Colours], per_plane: int) -> Fetch:

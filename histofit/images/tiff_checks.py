@@ -34,8 +34,6 @@ def subpages(page: TiffPage) -> list[TiffPage]:
 
 def require_all_pages(tif: TiffFile) -> None:
     """tifffile stops at a page that is out of reach, and skips a tag that is, with only a log line."""
-    if not len(tif.pages):
-        raise damaged("its directory of pages is missing")
     first, last = tif.pages.first, tif.pages[-1].aspage()
     for page in (first, last):
         following = _require_tags(tif, page)

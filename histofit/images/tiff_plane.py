@@ -63,6 +63,12 @@ class Coding:
         self.decode = page.decode
         self.jpeg_header = page.jpegheader
 
+    def filler(self) -> float:
+        """The value of a segment that the file leaves out. Only tiled files and maps may be sparse."""
+        if not (self.page.is_tiled or self.page.is_geotiff or self.nodata):
+            raise damaged("some of its strips were never written")
+        return self.nodata[0] if self.nodata else 0
+
 
 @dataclass(frozen=True, slots=True)
 class Plane:
@@ -92,8 +98,6 @@ def locate(page: TiffPage | TiffFrame, coding: Coding, path: Path) -> Plane:
     if min(len(offsets), len(lengths)) < count:
         raise damaged("it lists too few strips or tiles for its size")
     segments = np.array([offsets[:count], lengths[:count]], np.int64)
-    if not segments.all() and not (key.is_tiled or key.is_geotiff or coding.nodata):
-        raise damaged("some of its strips were never written")
     require_length(path, int(segments.sum(axis=0).max(initial=0)))
     return Plane(path, coding, page.index, segments=segments, jpeg_tables=page.jpegtables)
 
@@ -176,8 +180,8 @@ def _read_segments(plane: Plane, layer: int, window: Window) -> Array:
                 target_rows, tile_part_rows = _overlap(rows, y, tile_rows)
                 target_columns, tile_part_columns = _overlap(columns, x, tile_columns)
                 offset, length = plane.segments[:, index].tolist()
-                if not offset or not length:  # A sparse file leaves out tiles that hold nothing.
-                    values[target_rows, target_columns] = coding.nodata[0] if coding.nodata else 0
+                if not offset or not length:
+                    values[target_rows, target_columns] = coding.filler()
                     continue
                 file.seek(offset)
                 data = file.read(length)

@@ -1,9 +1,7 @@
 """Which pages of a TIFF are frames, which are channels, and which are neither."""
 
-import html
 import json
 import math
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +12,13 @@ from histofit.images.guard import Refusal, damaged, unsupported
 from histofit.images.rows import require_length
 from histofit.images.signatures import CAMERA_RAW
 from histofit.images.tiff_checks import is_sensor_data, subpages
+from histofit.images.tiff_ome import require_parts
 from histofit.images.tiff_plane import Coding, Plane, locate
 
 #: One plane for each channel that has pages of its own.
 Frame = tuple[Plane, ...]
 
-_WITH_AXES = ("ome", "lsm", "stk", "fluoview", "sis", "qpi", "scanimage")
+_WITH_AXES = ("is_ome", "is_lsm", "is_stk", "is_fluoview", "is_sis", "is_qpi", "is_scanimage")
 
 
 def find_frames(tif: TiffFile, path: Path) -> tuple[list[Frame], int]:
@@ -32,15 +31,8 @@ def find_frames(tif: TiffFile, path: Path) -> tuple[list[Frame], int]:
     return stack, finder.others + len(frames) - len(stack)
 
 
-def ome_parts(tif: TiffFile) -> list[str]:
-    """The names of the files that an OME-TIFF says it is made of."""
-    names = re.findall(r"""UUID\s[^>]*FileName=(["'])(.*?)\1""", tif.ome_metadata or "")
-    return list(dict.fromkeys(html.unescape(name) for _, name in names))
-
-
 def _kind(frame: Frame) -> tuple[object, ...]:
-    coding = frame[0].coding
-    return len(frame), *_page_kind(coding.page), coding.orientation
+    return len(frame), *_page_kind(frame[0].coding.page)
 
 
 def _page_kind(page: TiffPage) -> tuple[object, ...]:
@@ -67,20 +59,12 @@ class _Finder:
         """Frames by the axes that the writer declared. Nothing if it declared none."""
         tif = self.tif
         imagej = tif.imagej_metadata or {}
-        promised = imagej.get("images", 1)
-        axes = promised > 1 or imagej.get("channels", 1) > 1 or _shape_spans_pages(tif.pages.first)
-        if not axes and not any(getattr(tif, f"is_{kind}") for kind in _WITH_AXES):
+        promised = imagej.get("images", _declared_pages(tif.pages.first))
+        if promised == imagej.get("channels", 1) == 1 and not any(getattr(tif, flag) for flag in _WITH_AXES):
             return []
         declared = [series for series in tif.series if series.kind not in ("generic", "uniform")]
         if not declared and promised > len(tif.pages):
             raise damaged(f"it does not hold all of its {promised} slices")
-        if (
-            not declared
-            and tif.is_shaped
-            and not tif.is_ome
-            and _declared_pages(tif.pages.first) > len(tif.pages)
-        ):
-            raise damaged("it does not hold all of its slices")
         # An OME-TIFF also describes the other images of its experiment, which are in other files.
         own = [series for series in declared if self._is_here(series) and not series.keyframe.is_reduced]
         alike = [series for series in own if _page_kind(series.keyframe) == _page_kind(own[0].keyframe)]
@@ -115,13 +99,7 @@ class _Finder:
         return next((page for page in full if _is_thumbnail(full[0], page, 3.9)), full[0])
 
     def _is_here(self, series: TiffPageSeries) -> bool:
-        return (
-            (not series.is_multifile
-            and series.keyframe.parent is self.tif)
-            or any(
-                page is not None and page.parent is self.tif for page in series.pages if series.is_multifile
-            )
-        )
+        return any(page is not None and page.parent is self.tif for page in series.pages)
 
     def _frames(self, series: TiffPageSeries) -> list[Frame]:
         count = series.size // series.keyframe.size
@@ -146,17 +124,13 @@ class _Finder:
             return [Plane(self.path, coding, 0, start=start + n * key.nbytes) for n in range(count)]
         pages = [page for page in series.pages if page is not None][:count]
         if len(pages) < count:
-            missing = [name for name in ome_parts(self.tif) if not (self.path.parent / name).is_file()]
-            if missing:
-                raise Refusal(
-                    f"is incomplete: its part {missing[0]} is missing. Put all parts in one folder."
-                )
+            require_parts(self.tif, self.path)
             raise damaged(f"it holds {len(pages)} of its {count} planes")
         return [self._locate(page) for page in pages]
 
     def _locate(self, page: TiffPage | TiffFrame) -> Plane:
         assert page.keyframe is not None
-        path = self.path if page.parent is self.tif else self.path.parent / page.parent.filehandle.path
+        path = self.path if page.parent is self.tif else Path(page.parent.filehandle.path)
         return locate(page, self._coding(page.keyframe), path)
 
     def _coding(self, page: TiffPage) -> Coding:
@@ -177,7 +151,3 @@ def _declared_pages(page: TiffPage) -> int:
         return int(math.prod(json.loads(page.shaped_description or "")["shape"]) // page.size)
     except (ValueError, KeyError, TypeError, ZeroDivisionError):
         return 1
-
-
-def _shape_spans_pages(page: TiffPage) -> bool:
-    return _declared_pages(page) > 1
