@@ -78,7 +78,8 @@ class AdaptiveFit(Fit):
 
     @cached_property
     def _leverage(self) -> Floats:
-        return self._shares @ np.array([spline.leverage for spline in self._splines])
+        leverage: Floats = self._shares @ np.array([spline.leverage for spline in self._splines])
+        return leverage
 
 
 def _support(counts: Floats) -> Bools:
@@ -94,12 +95,13 @@ def _support(counts: Floats) -> Bools:
 def _splines(cleaned: Cleaned, used: Bools, sharpness: float) -> tuple[Spline, ...]:
     """A spline of each order through the used bins. Every other bin keeps its count."""
     counts = cleaned.counts
-    unsmoothed = Spline(counts, (counts > 0).astype(float))
+    unsmoothed = Spline(counts, ((counts > 0) | used).astype(float))
     if not counts[used].any():
         return (unsmoothed,)
     first, last = np.flatnonzero(used)[[0, -1]]
     span = slice(first, last + 1)
-    splines = []
+    # With the counts among the candidates, a histogram that no spline suits is left as it is.
+    splines = [unsmoothed] if sharpness >= 0 else []
     for order in SCHEDULES:
         if used.sum() > order:
             fitted = poisson_spline(counts[span], used[span], order, cleaned.dispersion, sharpness)
@@ -114,9 +116,10 @@ def _shares(splines: tuple[Spline, ...], cleaned: Cleaned, used: Bools) -> Float
     if len(splines) == 1:
         return np.ones(1)
     counts = cleaned.counts[used]
-    values = np.array([spline.values[used] for spline in splines])
-    deviance = 2 * (counts * np.log(np.where(counts > 0, counts, 1) / values) - counts + values)
+    values = np.array([spline.values[used] for spline in splines]).clip(1e-300)
+    deviance = 2 * (counts * (np.log(counts.clip(1e-300)) - np.log(values)) - counts + values)
     aic = (deviance / (1 + cleaned.dispersion * values.mean(axis=0))).sum(axis=1)
     aic += [2 * spline.leverage.sum() for spline in splines]
     shares: Floats = np.exp((aic.min() - aic) / AIC_SCALE)
-    return shares / shares.sum()
+    shares /= shares.sum()
+    return shares

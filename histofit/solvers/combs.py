@@ -44,7 +44,8 @@ def without_comb(counts: Floats) -> Floats | None:
     result = np.zeros(len(counts))
     result[kept] = (density - spread) * depths
     places = _edges_among_levels(np.repeat(kept, depths), len(counts))
-    return result + np.diff(_cumulative(spread, depths, places)).clip(0)
+    result += np.diff(_cumulative(spread, depths, places)).clip(0)
+    return result
 
 
 def _gaps(counts: Floats, occupied: Ints) -> tuple[Bools, Floats]:
@@ -94,8 +95,9 @@ def _depths(counts: Floats, gaps_near: Floats) -> tuple[Ints, Floats]:
     gain = np.convolve(kink(bend, variance) - left, np.ones(3), "same")
     sure = (np.diff(depths, 2) != 0) & (depths[1:-1] != depths[:-2]) & (depths[1:-1] != depths[2:])
     sure &= (gain > 10) & (np.convolve(left, np.ones(3), "same") < 3)
-    # Noise alone leaves about 0.6 nats a bin. Much more, with a period, is a blurred comb.
-    if np.average(left, weights=np.sqrt(counts[1:-1])) > 1 and ripple(counts):
+    # A periodic pattern that whole levels explain badly is a ripple, not a comb.
+    heights = np.sqrt(counts[1:-1] + 0.5)
+    if left @ heights > 0.25 * kink(bend, variance) @ heights and ripple(counts):
         return np.ones_like(depths), np.empty(0)
     return depths, counts[1:-1][sure]
 
@@ -148,4 +150,4 @@ def ripple(counts: Floats) -> float:
     departure = departure.clip(-2 * size, 2 * size)
     pattern = np.diff(departure)
     echo = max(pattern[lag:] @ pattern[:-lag] for lag in range(2, PERIOD + 1))
-    return float(2 * size**2) if echo > 0.5 * (pattern @ pattern) else 0.0
+    return float(1.5 * size**2) if echo > 0.5 * (pattern @ pattern) else 0.0

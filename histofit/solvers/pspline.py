@@ -97,4 +97,5 @@ def _rescaled(stiffness: Floats, weights: Floats, sharpness: float) -> Floats:
     factor = 2.0**-sharpness
     # Where the curve passes through the counts there is no bandwidth to widen, so some is added.
     added = np.convolve(weights, np.ones(order + 1) / (order + 1), "valid")
-    return stiffness * factor ** (2 * order) + added * (max(factor - 1, 0) / 2) ** (2 * order)
+    rescaled: Floats = stiffness * factor ** (2 * order) + added * (max(factor - 1, 0) / 2) ** (2 * order)
+    return rescaled

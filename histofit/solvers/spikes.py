@@ -23,4 +23,5 @@ def find_spikes(counts: Floats, dispersion: float = 0.0) -> Bools:
     towers = counts > RATIO * np.maximum(padded[:-2], padded[2:])
     # The square root of a Poisson count has a standard deviation of ½.
     excess = 2 * (np.sqrt(counts + 0.375) - np.sqrt(level + 0.375))
-    return towers & (excess > SIGNIFICANCE * np.sqrt(1 + dispersion * level))
+    spikes: Bools = towers & (excess > SIGNIFICANCE * np.sqrt(1 + dispersion * level))
+    return spikes

@@ -34,7 +34,8 @@ class Whittaker:
     @property
     def leverage(self) -> Floats:
         """∂fᵢ/∂zᵢ: the diagonal of the smoother matrix."""
-        return np.clip(self.weights * self._covariance[0], 0, 1)
+        leverage: Floats = np.clip(self.weights * self._covariance[0], 0, 1)
+        return leverage
 
     @property
     def freedom(self) -> Floats:
