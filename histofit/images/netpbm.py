@@ -8,7 +8,7 @@ from netpbmfile import NetpbmFile
 from histofit.arrays import Array
 from histofit.images.raster import Fetch, Pixels, Raster, Window
 from histofit.images.rows import read_rows, require_length
-from histofit.images.samples import WHITE_IS_ZERO, channel_names, picture, split_alpha
+from histofit.images.samples import WHITE_IS_ZERO, channel_names, ink_to_rgb, picture, split_alpha
 
 _PLAIN_ROWS = ("P5", "P6", "P7", "Pf", "PF", "PF4")
 _BOTTOM_UP = 4
@@ -24,11 +24,13 @@ def describe(path: Path) -> Raster:
         path, header.dataoffset + header.height * header.width * header.depth * header.dtype.itemsize
     )
     floating = header.dtype.kind == "f"
+    bits = 32 if floating else header.maxval.bit_length()
 
     def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
         with path.open("rb") as file:
             rows = read_rows(file, header.dataoffset, window[0], row_shape, header.dtype)
-        return split_alpha(rows[:, window[1]], chosen)
+        samples = rows[:, window[1]]
+        return split_alpha(ink_to_rgb(samples, bits) if header.tupltype == "CMYK" else samples, chosen)
 
     def open_frame(frame: int) -> Fetch:
         return fetch
@@ -38,7 +40,7 @@ def describe(path: Path) -> Raster:
         height=header.height,
         width=header.width,
         dtype=header.dtype,
-        bits=32 if floating else header.maxval.bit_length(),
+        bits=bits,
         open_frame=open_frame,
         channels=channel_names(header.depth),
         orientation=_BOTTOM_UP if floating else 1,

@@ -15,6 +15,7 @@ from histofit.images.raster import Raster
 from histofit.images.samples import picture
 
 _ORIENTATION = 274
+_GRAY_MODES = ("1", "L")
 _changing_limit = threading.Lock()
 
 
@@ -29,7 +30,7 @@ def describe(path: Path, name: str) -> Raster:
             format=name,
             height=header.height,
             width=header.width,
-            samples=4 if header.has_transparency_data else 3,
+            samples=(1 if header.mode in _GRAY_MODES else 3) + header.has_transparency_data,
             orientation=orientation(header),
         )
 
@@ -37,7 +38,7 @@ def describe(path: Path, name: str) -> Raster:
 def to_array(image: PIL.Image.Image) -> Array:
     """Gray or RGB, with alpha if the picture has any transparency."""
     image.load()  # Only now is a GIF's mode final.
-    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in _GRAY_MODES else "RGB"
     return np.asarray(image if image.mode == mode else image.convert(mode))
 
 

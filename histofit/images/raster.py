@@ -94,7 +94,7 @@ def to_image(raster: Raster, name: str, path: Path | None = None) -> Image:
             with reading(name):
                 values, opaque = fetch(window, channels)
                 values = values.astype(dtype, copy=False)
-                _check_depth(values, raster.bits)
+                _check(values, window, raster.bits)
             yield Block(
                 top, left, _upright(values, raster), None if opaque is None else _upright(opaque, raster)
             )
@@ -127,7 +127,9 @@ def _working_dtype(stored: np.dtype[Any]) -> np.dtype[Any]:
     raise Refusal(f"holds values of type {stored}, and only real numbers can be counted.")
 
 
-def _check_depth(values: Array, bits: int) -> None:
+def _check(values: Array, window: Window, bits: int) -> None:
+    if values.shape[:2] != tuple(span.stop - span.start for span in window):
+        raise damaged("its pixels do not have the size that its header gives")
     if values.dtype.kind == "u" and bits < 8 * values.itemsize and int(values.max()) >> bits:
         raise damaged(f"it declares {bits} bits but holds the value {values.max()}")
 

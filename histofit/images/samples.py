@@ -66,7 +66,7 @@ def picture(
     def open_frame(frame: int) -> Fetch:
         decoded = np.atleast_3d(decode())
         if decoded.shape[:-1] != (height, width):
-            raise damaged("its pixels do not have the size that its header gives")
+            raise damaged(f"it declares {width}×{height} pixels but holds another number")
 
         def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
             stored = ink_to_rgb(decoded[window], bits) if ink else decoded[window]

@@ -1,5 +1,6 @@
 """TIFF and its dialects: BigTIFF, ImageJ, OME and GeoTIFF. Strips and tiles are streamed."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -13,9 +14,10 @@ from histofit.images.guard import damaged
 from histofit.images.raster import Fetch, Pixels, Raster, Window
 from histofit.images.samples import WHITE_IS_ZERO, numbered, pick
 from histofit.images.tiff_checks import refuse_camera_raw, require_all_pages
+from histofit.images.tiff_coding import Coding
 from histofit.images.tiff_colour import Colours, interpret
 from histofit.images.tiff_ome import renamed_description
-from histofit.images.tiff_plane import Coding, Plane, decode_whole, join, read_window
+from histofit.images.tiff_plane import Plane, decode_whole, join, read_window
 from histofit.images.tiff_stack import Frame, find_frames
 
 # Micro-Manager's own indexes fill gaps with zeros. The same files describe themselves as OME too.
@@ -33,7 +35,7 @@ def describe(path: Path) -> Raster:
     first = frames[0][0]
     coding, colours = first.coding, meaning(first.coding)
     paged = len(frames[0])
-    notes = [WHITE_IS_ZERO] if coding.page.photometric == PHOTOMETRIC.MINISWHITE else []
+    notes = [WHITE_IS_ZERO] if coding.photometric == PHOTOMETRIC.MINISWHITE else []
     if others:
         notes.append(f"Pages of another size or depth than the first are not counted ({others}).")
     plain = coding.whole or first.start is not None
@@ -47,7 +49,7 @@ def describe(path: Path) -> Raster:
         open_frame=lambda index: _open_frame(frames[index], meaning, len(colours.channels)),
         frames=len(frames),
         channels=colours.channels if paged == 1 else numbered("channel", paged * len(colours.channels)),
-        nodata=coding.nodata if colours.convert is None else (),
+        nodata=tuple(filter(math.isfinite, coding.nodata)) if colours.convert is None else (),
         orientation=coding.orientation,
         tile=None if plain else coding.tile,
         held=rows * columns * coding.samples * coding.dtype.itemsize,

@@ -11,7 +11,7 @@ from histofit.arrays import Array
 from histofit.images.guard import damaged
 from histofit.images.image import GRAY, RGB
 from histofit.images.samples import ink_to_rgb, numbered
-from histofit.images.tiff_plane import Coding
+from histofit.images.tiff_coding import Coding
 from histofit.images.units import Scale, to_physical
 
 _INK_SET, _CMYK = 332, 1
@@ -36,22 +36,22 @@ def interpret(coding: Coding, imagej: dict[str, Any] | None) -> Colours:
     bands = Colours(
         GRAY if count == 1 else numbered("band", count), coding.dtype, coding.bits, samples, alpha
     )
-    if page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and count >= 3:
+    if coding.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and count >= 3:
         return replace(bands, channels=RGB + numbered("band", count - 3, first=4))
-    if page.photometric == PHOTOMETRIC.PALETTE and imagej is None:
+    if coding.photometric == PHOTOMETRIC.PALETTE and imagej is None:
         table = _palette(page.colormap)
         return Colours(RGB, table.dtype, 8, (0,), alpha, lambda index: table.take(index[..., 0], axis=0))
     if (
-        page.photometric == PHOTOMETRIC.SEPARATED
+        coding.photometric == PHOTOMETRIC.SEPARATED
         and count >= 4
         and page.tags.valueof(_INK_SET, _CMYK) == _CMYK
     ):
         return replace(
             bands, channels=RGB, samples=samples[:4], convert=lambda ink: ink_to_rgb(ink, coding.bits)
         )
-    if page.photometric in _LAB and count == 3:
+    if coding.photometric in _LAB and count == 3:
         lab = replace(bands, channels=("L*", "a*", "b*"))
-        if page.photometric == PHOTOMETRIC.CIELAB and coding.dtype.kind == "u" and coding.bits in (8, 16):
+        if coding.photometric == PHOTOMETRIC.CIELAB and coding.dtype.kind == "u" and coding.bits in (8, 16):
             return replace(lab, dtype=np.dtype(f"i{2 * coding.dtype.itemsize}"), convert=_signed_lab)
         return lab
     if (
@@ -71,7 +71,7 @@ def _alpha(coding: Coding) -> int | None:
     extras = coding.page.extrasamples
     if not extras:
         # Some writers leave the tag out of RGBA.
-        return 3 if coding.page.photometric == PHOTOMETRIC.RGB and coding.samples == 4 else None
+        return 3 if coding.photometric == PHOTOMETRIC.RGB and coding.samples == 4 else None
     for sample, meaning in enumerate(extras, coding.samples - len(extras)):
         if sample > 0 and meaning in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA):
             return sample

@@ -6,68 +6,14 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFrame, TiffPage
+from tifffile import COMPRESSION, TiffFrame, TiffPage
 
 from histofit.arrays import Array, Ints
-from histofit.images.guard import damaged, unsupported
+from histofit.images.guard import damaged
 from histofit.images.raster import TURNS, Window, whole_size
 from histofit.images.rows import read_rows, require_length
 from histofit.images.samples import pick
-
-# tifffile misreads some fax pages, and lacks or only approximates the others.
-_LIBTIFF_ONLY = {
-    COMPRESSION.CCITTRLE,
-    COMPRESSION.CCITTFAX3,
-    COMPRESSION.CCITTFAX4,
-    COMPRESSION.CCIRLEW,
-    COMPRESSION.OJPEG,
-    COMPRESSION.NEXT,
-    COMPRESSION.THUNDERSCAN,
-    COMPRESSION.PIXARLOG,
-}
-_JPEG = {COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY}
-_ORIENTATION, _NODATA = 274, 42113
-
-
-class Coding:
-    """How pages are stored. Pages that are alike share one, and it works after the file is closed."""
-
-    def __init__(self, page: TiffPage) -> None:
-        self.page = page
-        self.separate, self.depth, self.height, self.width, self.interleaved = page.shaped
-        self.samples = self.separate * self.interleaved
-        if page.compression not in _LIBTIFF_ONLY and page.compression not in TIFF.DECOMPRESSORS:
-            raise unsupported(
-                f"a TIFF with compression {getattr(page.compression, 'name', page.compression)}"
-            )
-        if page.dtype is None:
-            raise unsupported(f"a TIFF with samples of {page.bitspersample} bits in this number format")
-        self.dtype = page.dtype
-        # Samples of unlike depth, as in RGB 565, come stretched to their type.
-        self.bits = page.bitspersample if isinstance(page.bitspersample, int) else 8 * self.dtype.itemsize
-        turn = page.tags.valueof(_ORIENTATION)
-        self.orientation = int(turn) if turn in TURNS else 1
-        self.nodata = _nodata(page.tags.valueof(_NODATA), self.dtype)
-        luma_chroma = page.photometric == PHOTOMETRIC.YCBCR and self.samples >= 3
-        converted = page.compression in _JPEG and self.interleaved == 3
-        #: Decoded whole by libtiff, which also turns YCbCr into RGB.
-        self.whole = page.compression in _LIBTIFF_ONLY or (luma_chroma and not converted)
-        self.tile_depth = page.tiledepth if page.is_tiled else 1
-        rows = max(1, min(page.rowsperstrip, self.height))
-        self.tile = (page.tilelength, page.tilewidth) if page.is_tiled else (rows, max(1, self.width))
-        #: How many segments there are in depth, down and across.
-        self.grid = tuple(
-            -(-length // step)
-            for length, step in zip(page.shaped[1:4], (self.tile_depth, *self.tile), strict=True)
-        )
-        self.decode = page.decode
-        self.jpeg_header = page.jpegheader
-
-    def filler(self) -> float:
-        """The value of a segment that the file leaves out. Only tiled files and maps may be sparse."""
-        if not (self.page.is_tiled or self.page.is_geotiff or self.nodata):
-            raise damaged("some of its strips were never written")
-        return self.nodata[0] if self.nodata else 0
+from histofit.images.tiff_coding import Coding
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,34 +54,12 @@ def _in_one_run(offsets: tuple[int, ...], lengths: tuple[int, ...], size: int) -
     return all(a + n == b for a, n, b in zip(offsets, lengths, offsets[1:], strict=False))
 
 
-def _nodata(text: str | None, dtype: np.dtype[np.generic]) -> tuple[float, ...]:
-    """GDAL's mark as the pixels hold it, unless it is one that they cannot hold."""
-    try:
-        text = str(text).strip().replace(",", ".")
-        value = float(text)
-    except ValueError:
-        return ()
-    if dtype.kind == "f":
-        largest = float(np.finfo(dtype.name).max)
-        # The extreme float is often written with too few digits to read back as itself.
-        if abs(abs(value) / largest - 1) < 1e-5:
-            value = largest if value > 0 else -largest
-        return (np.array(value).astype(dtype).item(),)
-    if dtype.kind not in "iu" or not value.is_integer():
-        return ()
-    whole = int(text) if text.lstrip("-").isdigit() else int(value)
-    return (whole,) if np.iinfo(dtype.name).min <= whole <= np.iinfo(dtype.name).max else ()
-
-
 def decode_whole(plane: Plane) -> Array:
     """Rows × columns × samples, through libtiff."""
     coding = plane.coding
-    as_rgb = coding.samples >= 3 and (
-        coding.page.photometric == PHOTOMETRIC.YCBCR or coding.page.compression == COMPRESSION.OJPEG
-    )
     with plane.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        samples = np.atleast_3d(imagecodecs.tiff_decode(content, index=plane.index, asrgb=as_rgb))
-    if not as_rgb:
+        samples = np.atleast_3d(imagecodecs.tiff_decode(content, index=plane.index, asrgb=coding.as_rgb))
+    if not coding.as_rgb:
         return samples.transpose(1, 2, 0) if coding.separate > 1 else samples
     # For RGB, libtiff mirrors as the orientation says but never transposes. That is undone here.
     flip_rows, flip_columns, _ = TURNS[(coding.orientation - 1) % 4 + 1]

@@ -12,8 +12,9 @@ from histofit.images.guard import Refusal, damaged, unsupported
 from histofit.images.rows import require_length
 from histofit.images.signatures import CAMERA_RAW
 from histofit.images.tiff_checks import is_sensor_data, subpages
+from histofit.images.tiff_coding import Coding
 from histofit.images.tiff_ome import require_parts
-from histofit.images.tiff_plane import Coding, Plane, locate
+from histofit.images.tiff_plane import Plane, locate
 
 #: One plane for each channel that has pages of its own.
 Frame = tuple[Plane, ...]

@@ -174,3 +174,23 @@ def test_deep_avif_animation_gives_its_first_picture(path):
     path.write_bytes(imagecodecs.avif_encode(frames, level=100, bitspersample=10, speed=10))
     assert open_image(path).bits == 10
     assert_array_equal(pixels(path), frames[0])
+
+
+def test_jpeg_2000_whose_components_all_skip_points(path):
+    array = noise(20, 30, 3)
+    stream = bytearray(imagecodecs.jpeg2k_encode(array, level=0, codecformat="j2k"))
+    # The same samples, on every second point of a grid and a tile twice as large.
+    stream[8:16] = stream[24:32] = struct.pack(">II", 59, 39)
+    stream[42:51] = b"\7\2\2" * 3
+    path.write_bytes(stream)
+    assert_array_equal(pixels(path), array)
+
+
+def test_gray_bmp_is_gray(path):
+    PIL.Image.fromarray(noise(5, 6)).save(path, "BMP")
+    assert_array_equal(pixels(path), noise(5, 6))
+
+
+def test_cmyk_pam(path):
+    path.write_bytes(b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE CMYK\nENDHDR\n\xff\x66\0\0")
+    assert pixels(path).tolist() == [[[0, 153, 255]]]
