@@ -36,15 +36,15 @@ def phantom(
 ) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
     """An 8-bit image, and the true fraction of each phase by rising level.
 
-    The blur is 0.5 to 2.5 pixels. The closest two levels are 3 to 8 noise widths apart, and in a
-    third of the images each phase has a noise of its own. Values beyond 0 and 255 are clipped.
+    The blur is 0.5 to 2.5 pixels. The closest two levels are 3 to 8 noise widths apart, and in two
+    thirds of the images each phase has a noise of its own. Values beyond 0 and 255 are clipped.
     """
     labels = microstructure(rng, phases, size)
     steps = np.r_[0, np.cumsum(rng.uniform(1, 1.8, phases - 1))]
     low, high = rng.uniform(15, 60), rng.uniform(150, 230)
     levels = low + (high - low) * steps / steps[-1] if phases > 1 else np.array([(low + high) / 2])
     noise = np.diff(levels).min(initial=high - low) / np.exp(rng.uniform(np.log(3), np.log(8)))
-    noises = noise * np.exp(rng.normal(0, 0.15, phases) * (rng.random() < 1 / 3))
+    noises = noise * np.exp(rng.normal(0, 0.15, phases) * (rng.random() < 2 / 3))
     blur = rng.uniform(0.5, 2.5)
     image = rng.normal(gaussian_filter(levels[labels], blur), gaussian_filter(noises[labels], blur))
     fractions = np.bincount(labels.ravel(), minlength=phases) / labels.size

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from histofit.arrays import Bools, Floats, Ints
+from histofit.measure.spikes import MOST_LEVELS
 from histofit.solvers.fit import Fit
 
 #: How far a peak must stand above its saddle: in standard deviations of the counts, and as a
@@ -14,8 +15,6 @@ SIGNIFICANCE = 4.5
 RELIEF = 0.05
 #: The least share of the pixels that a peak must hold.
 SMALLEST = 0.001
-#: Up to this many sharp bins are the levels of an image; more are the teeth of a comb.
-LEVELS = 8
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,7 @@ def tooth_heights(counts: Floats) -> Floats:
     around = np.r_[0, counts, 0]
     beside = (around[:-2] + around[2:]) / 2
     teeth = np.flatnonzero(counts > 1.3 * beside + 2 * np.sqrt(counts))
-    if len(teeth) <= LEVELS:
+    if len(teeth) <= MOST_LEVELS:
         return counts
     gaps = np.diff(teeth)
     # A gap far longer than those on both sides of it is a real valley.

@@ -1,20 +1,26 @@
 """The phases of a sample and their area fractions."""
 
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from histofit.arrays import Floats
+from histofit.arrays import Floats, Ints
+from histofit.counting.histogram import Histogram
 from histofit.errors import HistofitError
-from histofit.measure.cells import make_cells, padding
-from histofit.measure.search import MOST_PHASES, search
+from histofit.measure.cells import Cells, make_cells
+from histofit.measure.descent import Trial
+from histofit.measure.levels import lever_rule
+from histofit.measure.mixture import contrast_to_noise
+from histofit.measure.search import FAIR_MISFIT, MOST_PHASES, distinct, search
+from histofit.measure.spikes import pure_levels
 from histofit.options import Auto, Options, option
-from histofit.solvers.binned import Counts, binned
+from histofit.solvers.binned import Binned, Counts, binned
+
+COARSE = "Too few bins hold pixels to show the shape of a phase; use more bins or a narrower range."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class PhaseFit:
     """Phases by rising mean. Means, widths and thresholds are in intensity units."""
 
@@ -22,20 +28,28 @@ class PhaseFit:
     method: "Phases"
     means: Floats
     sigmas: Floats
+    #: Each phase's share of the area without the padding. They add up to 1.
     fractions: Floats
+    #: Where each phase's curve crosses the next one's.
     thresholds: Floats
+    #: Phases × bins, in pixels: each phase with its share of the mixed pixels.
     components: Floats
-    misfit: float
-    caveat: str
+    #: The share of the pixels that the model misplaces, beyond what noise and combs explain.
+    misfit: float = 0.0
+    #: The share of the pixels that are in spikes and in no phase.
+    padding: float = 0.0
+    #: Why the model does not describe this histogram, or empty.
+    caveat: str = ""
 
     @property
     def values(self) -> Floats:
+        """The model at each bin."""
         return np.asarray(self.components.sum(axis=0))
 
     @property
     def contrast_to_noise(self) -> Floats:
-        noise = np.hypot(self.sigmas[:-1], self.sigmas[1:]) / np.sqrt(2)
-        return np.divide(np.diff(self.means), noise, out=np.full(len(noise), np.inf), where=noise > 0)
+        """The distance between neighbours, in their root-mean-square width."""
+        return contrast_to_noise(self.means, self.sigmas)
 
 
 @dataclass(frozen=True)
@@ -56,35 +70,69 @@ class Phases(Options):
     )
 
     def fit(self, histogram: Counts) -> PhaseFit:
+        """Fit a `Histogram`, or a 1-D array of counts at x = 0, 1, …
+
+        The bins are merged into about 80 cells first, so the cost hardly depends on their number.
+        """
         data = binned(histogram)
         occupied = np.flatnonzero(data.counts)
         if not len(occupied):
-            raise HistofitError("There are no pixels to fit; widen the range.")
-        if len(occupied) <= 3:
-            components = np.array([data.counts * (np.arange(len(data.counts)) == i) for i in occupied])
-            means = data.centers[occupied]
-            return PhaseFit(
-                replace(self, count=len(means)),
-                means,
-                0 * means,
-                data.counts[occupied] / data.counts.sum(),
-                means[:-1] / 2 + means[1:] / 2,
-                components,
-                0.0,
-                "",
-            )
-        cells = make_cells(data, padding(data.counts))
-        fit = search(cells, None if self.count == "auto" else self.count)
-        order = fit.means.argsort()
-        components = fit.components(np.arange(len(data.counts) + 1) - 0.5)[order] * cells.pixels
-        means = data.centers[0] + data.width * fit.means[order]
-        return PhaseFit(
-            replace(self, count=len(order)),
-            means,
-            data.width * fit.sigmas[order],
-            fit.fractions[order],
-            np.array([(a + b) / 2 for a, b in pairwise(means)]),
-            components,
-            float(np.abs(fit.shares - cells.shares)[cells.present].sum() / 2),
-            "",
-        )
+            raise HistofitError("There are no pixels to fit phases to; widen the range.")
+        count = None if self.count == "auto" else self.count
+        source = histogram if isinstance(histogram, Histogram) else None
+        levels = occupied if len(occupied) <= (count or 0) else pure_levels(data.counts)
+        if len(levels):
+            return from_levels(data, levels, count, source)
+        cells = make_cells(data, (source.below, source.above) if source else (0, 0))
+        return from_mixture(data, cells, search(cells, count))
+
+
+def from_levels(data: Binned, levels: Ints, count: int | None, histogram: Histogram | None) -> PhaseFit:
+    x, caveat = data.centers.copy(), ""
+    if count and count > len(levels):
+        caveat = f"The histogram has too few levels for {count} phases."
+    if histogram:
+        # A level seldom lies at the centre of its bin, and a bin may hide many.
+        values = histogram.levels[
+            (histogram.levels >= histogram.edges[0]) & (histogram.levels <= histogram.edges[-1])
+        ]
+        if histogram.discrete and len(values) == np.count_nonzero(data.counts):
+            x[data.counts > 0] = values
+        elif len(levels) == np.count_nonzero(data.counts):
+            caveat = COARSE
+    means, sigmas, components = lever_rule(data.counts, x, x[levels], count or len(levels))
+    return PhaseFit(
+        method=Phases(len(means)),
+        means=means,
+        sigmas=sigmas,
+        fractions=components.sum(axis=1) / data.counts.sum(),
+        thresholds=means[:-1] / 2 + means[1:] / 2,
+        components=components,
+        caveat=caveat,
+    )
+
+
+def from_mixture(data: Binned, cells: Cells, fit: Trial) -> PhaseFit:
+    # A clipped tail is drawn in the last occupied bin, and one that was cut off is not drawn.
+    first, last = round(cells.edges[0] + 0.5), round(cells.edges[-1] - 0.5)
+    drawn = fit.components(np.arange(first - 1, last + 3) - 0.5) * cells.pixels
+    drawn[:, [1, -2]] += drawn[:, [0, -1]] * cells.present[[0, -1]]
+    components = np.pad(drawn[:, 1:-1], [(0, 0), (first, len(data.counts) - 1 - last)])
+    misfit = cells.misfit(fit.shares, fit.piled)
+    if misfit > FAIR_MISFIT:
+        caveat = f"The model does not describe this histogram: it misplaces {misfit:.1%} of the pixels."
+    elif not distinct(fit):
+        caveat = f"The model does not describe this histogram as {len(fit.means)} distinct phases."
+    else:
+        caveat = COARSE if len(cells.shares) < 3 * len(fit.means) else ""
+    return PhaseFit(
+        method=Phases(len(fit.means)),
+        means=data.centers[0] + data.width * fit.means,
+        sigmas=data.width * fit.sigmas,
+        fractions=fit.fractions,
+        thresholds=data.centers[0] + data.width * fit.crossings(),
+        components=components,
+        misfit=misfit,
+        padding=max(0.0, float(1 - (cells.shares.sum() - fit.piled) * cells.pixels / data.counts.sum())),
+        caveat=caveat,
+    )

@@ -5,15 +5,23 @@ from collections.abc import Iterator
 import numpy as np
 
 from histofit.arrays import Floats
-from histofit.measure.cells import Cells
-from histofit.measure.mixture import NARROWEST, T, Mixture, descend
+from histofit.measure.cells import TRUSTED_PIXELS, Cells
+from histofit.measure.descent import Trial, descend
+from histofit.measure.mixture import contrast_to_noise
 
 MOST_PHASES = 8
-T.update(short=4, long=20, drop=0.5, floor=1.0, cnr=1.5)
+#: The largest misfit at which the model still describes a histogram.
+FAIR_MISFIT = 0.02
+#: Neighbours with less contrast-to-noise describe one skewed peak.
+LEAST_CONTRAST = 2
+LEAST_FRACTION = 0.0002
 
 
 def partition(cells: Cells, count: int, power: float) -> tuple[Floats, Floats]:
-    """The means and pooled width of the best k-means classes, by dynamic programming. O(count · cells²)."""
+    """The means and pooled width of the best k-means classes of density^power.
+
+    A power below 1 favours small phases. By dynamic programming, O(count · cells²).
+    """
     x, widths = cells.centers, np.diff(cells.edges)
     density = cells.shares / widths
     # A pile at an end would claim a class of its own.
@@ -36,7 +44,7 @@ def partition(cells: Cells, count: int, power: float) -> tuple[Floats, Floats]:
     return means, np.full(count, max(0.8 * np.sqrt(variance), 0.5))
 
 
-def starts(cells: Cells, fewer: Mixture | None) -> Iterator[tuple[Floats, Floats]]:
+def starts(cells: Cells, fewer: Trial | None) -> Iterator[tuple[Floats, Floats]]:
     """Means and widths for one phase more than `fewer` has."""
     if fewer is None:
         yield partition(cells, 1, 1)
@@ -44,30 +52,51 @@ def starts(cells: Cells, fewer: Mixture | None) -> Iterator[tuple[Floats, Floats
     count = len(fewer.means) + 1
     yield partition(cells, count, 1)
     yield partition(cells, count, 0.4)
-    lacking = np.convolve(np.sqrt(cells.shares) - np.sqrt(fewer.shares.clip(0)), np.ones(5))[2:-2]
-    yield np.append(fewer.means, cells.centers[lacking.argmax()]), np.append(fewer.sigmas, fewer.sigmas.min())
+    means, sigmas = fewer.means, fewer.sigmas
+    errors = (np.sqrt(cells.shares) - np.sqrt(fewer.shares)) * cells.present
+    # A new phase where the most pixels are unexplained.
+    place = cells.centers[np.convolve(errors, np.ones(3), "same").argmax()]
+    yield np.append(means, place), np.append(sigmas, sigmas.min())
+    # The phase that fits worst, cut in two.
+    own = fewer.components(cells.edges)
+    worst = (own / (own.sum(axis=0) + 1e-12) @ errors**2).argmax()
+    halves = np.arange(count - 1) == worst
+    yield (
+        np.append(means - 0.7 * sigmas * halves, means[worst] + 0.7 * sigmas[worst]),
+        np.append(sigmas * (1 - 0.5 * halves), 0.5 * sigmas[worst]),
+    )
 
 
-def grow(cells: Cells, fewer: Mixture | None) -> Mixture:
+def grow(cells: Cells, fewer: Trial | None) -> Trial:
     """The best fit with one phase more: a few steps from each start, then the leader to its end."""
     trials = [
-        descend(cells, means, sigmas, np.full(len(means), 1 / len(means)), int(T["short"]))
+        descend(cells, means, sigmas, np.full(len(means), 1 / len(means)), steps=4)
         for means, sigmas in starts(cells, fewer)
     ]
-    leader = min(trials, key=lambda trial: trial.cost)
-    order = leader.means.argsort()
-    return descend(cells, leader.means[order], leader.sigmas[order], leader.fractions[order], int(T["long"]))
+    leader = min(trials, key=lambda trial: trial.cost * (1 if distinct(trial) else 2))
+    return descend(cells, leader.means, leader.sigmas, leader.fractions, steps=20)
 
 
-def search(cells: Cells, count: int | None) -> Mixture:
-    fits = [grow(cells, None)]
-    most = min(count or MOST_PHASES, len(cells.shares))
+def distinct(fit: Trial) -> bool:
+    """Whether each phase has pixels and stands apart."""
+    return bool(
+        fit.fractions.min() > LEAST_FRACTION
+        and (contrast_to_noise(fit.means, fit.sigmas) > LEAST_CONTRAST).all()
+    )
 
-    def score(fit: Mixture) -> float:
-        return float(np.log(fit.cost + T["floor"] * len(cells.shares)) + T["drop"] * len(fit.means))
 
-    while len(fits) < most:
-        fits.append(grow(cells, fits[-1]))
-        if not count and score(fits[-1]) > score(fits[-2]):
+def search(cells: Cells, count: int | None) -> Trial:
+    """Add one phase at a time, up to `count`; without one, for as long as it pays."""
+    best = fit = grow(cells, None)
+    # The cost of a perfect model, and of one that is off by under 2% in each cell.
+    floor = len(cells.shares) + 0.0003 * min(cells.pixels, TRUSTED_PIXELS)
+    for phases in range(2, min(count or MOST_PHASES, len(cells.shares)) + 1):
+        added, misfit = phases - len(best.means), cells.misfit(best.shares, best.piled)
+        if not count and added > 2 and misfit <= FAIR_MISFIT:
             break
-    return fits[-1] if count else min(fits, key=score)
+        fit = grow(cells, fit)
+        # A model that is far off takes any real help; a near one must not chase the shape of its peaks.
+        needed = 1.3 if misfit > 4 * FAIR_MISFIT else 2
+        if count or (distinct(fit) and best.cost + floor > needed**added * (fit.cost + floor)):
+            best = fit
+    return best

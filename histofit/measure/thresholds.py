@@ -97,14 +97,12 @@ class Thresholds(Options):
             found = landscape()
             if not found.valleys:
                 return no_answer(f"The curve has {'one' if found.peaks else 'no'} peak, so no valley.")
-            bins = [containing(histogram, valley.position) for valley in found.valleys]
+            bins = np.searchsorted(histogram.edges[1:-1], [v.position for v in found.valleys]).tolist()
             if len(bins) > MOST_THRESHOLDS:
                 return no_answer(f"The curve has {len(bins)} valleys; smooth it more.", "multiotsu")
         elif self.method == "phases":
             # Each bin goes to the phase that is taller at its centre.
-            bins = [
-                containing(histogram, t - np.diff(histogram.edges[:2])[0] / 2) for t in phases().thresholds
-            ]
+            bins = np.searchsorted(histogram.centers[1:-1], phases().thresholds, side="right").tolist()
             if not bins:
                 return no_answer("The model has one phase, so no crossing.")
         elif self.method == "multiotsu":
@@ -115,11 +113,6 @@ class Thresholds(Options):
             bins = [cuts.otsu(counts) if self.method == "otsu" else cuts.triangle(counts)]
         # A value on a bin's upper edge is in the next bin, so it must stay above the threshold.
         return classify(histogram, np.nextafter(histogram.edges[np.add(bins, 1)], -np.inf))
-
-
-def containing(histogram: Histogram, value: float) -> int:
-    """The bin that holds `value`, or the nearest one."""
-    return int(np.searchsorted(histogram.edges[1:-1], value, side="right"))
 
 
 def classify(histogram: Histogram, values: Iterable[float]) -> Classes:
