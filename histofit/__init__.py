@@ -1,9 +1,5 @@
-"""Smooth and fit image histograms."""
+"""Smooth and fit image histograms. The public names are in `__init__.pyi`, and load on first use."""
 
-from histofit.errors import HistofitError
-from histofit.solvers.kernel import KernelRegression, kernel_ridge
-from histofit.solvers.linear import least_squares
-from histofit.solvers.lowess import Lowess
-from histofit.solvers.ols import Ols
+import lazy_loader
 
-__all__ = ["HistofitError", "KernelRegression", "Lowess", "Ols", "kernel_ridge", "least_squares"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

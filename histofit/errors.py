@@ -7,3 +7,11 @@ class HistofitError(Exception):
 
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""
+
+
+def describe(error: BaseException) -> str:
+    """One line for the user about any failure."""
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Close other programs and try again."
+    text = " ".join(str(error).splitlines())
+    return text if isinstance(error, HistofitError) else f"{type(error).__name__}: {text}"

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, Literal
@@ -14,10 +14,11 @@ Auto = Literal["auto"]
 
 @dataclass(frozen=True)
 class Option:
-    """One setting: a choice among words, or a number from `low` to `high`."""
+    """One setting: a switch, a choice among words, or a number from `low` to `high`."""
 
     label: str
     help: str
+    switch: bool = False
     choices: tuple[str, ...] = ()
     low: float = 0
     high: float = math.inf
@@ -38,6 +39,8 @@ class Option:
     @property
     def allowed(self) -> str:
         """The allowed values, in words."""
+        if self.switch:
+            return "true or false"
         if self.choices:
             return "one of " + ", ".join(self.choices)
         start = f"above {self.low:g}" if self.above else f"from {self.low:g}"
@@ -49,11 +52,14 @@ class Option:
         """`value` as a plain Python value, or an error that names the setting and its range."""
         if value is None and self.optional:
             return None
-        if isinstance(value, str):
+        if self.switch:
+            if isinstance(value, bool):
+                return value
+        elif isinstance(value, str):
             if value in self.choices or (self.auto and value == "auto"):
                 return value
         elif not self.choices and isinstance(value, Real) and not isinstance(value, bool):
-            number = float(value)
+            number = _as_float(value)
             inside = self.low <= number <= self.high and not (self.above and number == self.low)
             if inside and math.isfinite(number) and (number.is_integer() or not self.whole):
                 return int(number) if self.whole else number
@@ -62,7 +68,8 @@ class Option:
 
 def option(default: Any, label: str, help: str, **limits: Any) -> Any:
     """A dataclass field that carries its `Option`."""
-    return dataclasses.field(default=default, metadata={"option": Option(label, help, **limits)})
+    spec = Option(label, help, switch=isinstance(default, bool), **limits)
+    return dataclasses.field(default=default, metadata={"option": spec})
 
 
 @dataclass(frozen=True)
@@ -81,3 +88,18 @@ class Options:
     @classmethod
     def options(cls) -> dict[str, Option]:
         return {f.name: f.metadata["option"] for f in dataclasses.fields(cls) if f.metadata}
+
+
+def numbers(name: str, value: object) -> tuple[float, ...]:
+    """One finite number or several, as a tuple."""
+    found: list[Any] = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not all(isinstance(number, Real) and math.isfinite(_as_float(number)) for number in found):
+        raise HistofitError(f"{name} must be finite numbers, not {value!r}.")
+    return tuple(map(float, found))
+
+
+def _as_float(number: Real) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf

@@ -25,6 +25,8 @@ class Source:
     frame: int | None
     path: Path | None
     files: tuple[Path, ...]
+    #: What the reader wants the user to know about the file.
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -81,4 +83,4 @@ class Histogram:
     def split(self, thresholds: Sequence[float]) -> Ints:
         """The pixels in each class between rising, snapped thresholds. A threshold is in the lower class."""
         ranks = np.r_[0, self.ranks][np.searchsorted(self.levels, thresholds, side="right")]
-        return np.diff(ranks, prepend=0, append=self.pixels).astype(np.int64)
+        return np.asarray(np.diff(ranks, prepend=0, append=self.pixels), np.int64)

@@ -1,0 +1,107 @@
+"""Runs a batch and writes its summary."""
+
+import os
+import queue
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from histofit.batch.job import Job
+from histofit.batch.plan import SUMMARY, find_images, name_results
+from histofit.batch.summary import CANCELLED, OK, Row, summary_table
+from histofit.batch.workers import Workers
+from histofit.counting.axis import Extent
+from histofit.counting.pieces import Progress, unwatched
+from histofit.counting.regions import mask_files
+from histofit.errors import HistofitError, describe
+from histofit.export.atomic import write
+from histofit.export.files import Draw
+from histofit.machine import cores
+from histofit.options import Option
+from histofit.settings import Settings
+
+T = TypeVar("T")
+
+JOBS = Option("Jobs", "How many images to work on at once", low=1, high=1024, whole=True, optional=True)
+MEMORY = Option("Memory", "The gigabytes that the images under way may take together", above=True, high=1e6)
+DEFAULT_MEMORY = 2.0
+
+
+def run_batch(
+    paths: Iterable[str | os.PathLike[str]],
+    output: str | os.PathLike[str],
+    settings: Settings | None = None,
+    *,
+    draw: Draw | None = None,
+    masks: bool = False,
+    reports: bool = False,
+    shared_bins: bool = False,
+    stacks: bool = False,
+    jobs: int | None = None,
+    memory: float = DEFAULT_MEMORY,
+    executor: Executor | None = None,
+    progress: Progress = unwatched,
+) -> list[Row]:
+    """Write NAME.csv for each image and summary.csv into `output`, and return the summary's rows.
+
+    `draw=histofit.gui.draw` adds figures. `jobs` and `memory` (in GB) apply without an `executor`.
+    If `progress` raises, the work stops, and the summary calls the rest cancelled.
+    """
+    folder, budget = Path(output).absolute(), int(MEMORY.check("memory", memory) * 2**30)
+    job = Job(settings or Settings(), folder, draw, masks, reports)
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    keep = mask_files(job.settings.counting.region)
+    items = name_results(find_images(given, folder, stacks=stacks), folder, keep)
+    count = min(JOBS.check("jobs", jobs) or cores(), max(len(items), 1))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise HistofitError(f"Could not make the folder {output}: {error.strerror}.") from error
+
+    rows: list[Row] = [{"file": str(item.source), "status": CANCELLED} for item in items]
+    sources = [item.source.absolute() for item in items]
+    with ExitStack() as stack:
+        stack.callback(lambda: write(folder / f"{SUMMARY}.csv", summary_table(rows), sources))
+        submit = (executor or stack.enter_context(closing(Workers(count, budget, job.memory)))).submit
+        start = 0.5 if shared_bins else 0.0
+        if shared_bins:
+            futures = [submit(job.extent, source) for source in sources]
+            job = _sharing_bins(job, [e for _, e in _outcomes(futures, lambda share: progress(share / 2))])
+        running = [submit(job.run, source, item.name) for source, item in zip(sources, items, strict=True)]
+        for index, outcome in _outcomes(running, lambda share: progress(start + (1 - start) * share)):
+            if isinstance(outcome, BaseException):
+                rows[index]["status"] = describe(outcome)
+            else:
+                rows[index] |= {"status": OK, "results": f"{items[index].name}.csv", **outcome}
+    return rows
+
+
+def _sharing_bins(job: Job, outcomes: Sequence[Extent | BaseException]) -> Job:
+    extents, counting = [e for e in outcomes if isinstance(e, Extent)], job.settings.counting
+    if not extents:
+        return job
+    # Sorted, so that the bins do not depend on which worker was first.
+    edges = Extent.spanning(sorted(extents)).outer_edges(counting.bins, counting.value_range)
+    return replace(job, settings=job.settings.changed(counting.key, edges=edges))
+
+
+def _outcomes(
+    futures: list[Future[T]], progress: Callable[[float], Any]
+) -> Iterator[tuple[int, T | BaseException]]:
+    """Each result or error as it comes. `progress` is called often enough to cancel with."""
+    finished: queue.SimpleQueue[Future[T]] = queue.SimpleQueue()
+    waiting = {future: index for index, future in enumerate(futures)}
+    for future in futures:
+        future.add_done_callback(finished.put)
+    try:
+        while waiting:
+            progress(1 - len(waiting) / len(futures))
+            with suppress(queue.Empty):
+                future = finished.get(timeout=0.1)
+                yield waiting.pop(future), future.exception() or future.result()
+    finally:
+        for future in waiting:
+            future.cancel()

@@ -1,0 +1,91 @@
+"""Worker processes that may die one at a time, and that share a memory budget."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from histofit.errors import Cancelled, HistofitError
+from histofit.machine import single_threaded_blas
+
+T = TypeVar("T")
+
+#: In a worker process, the flag that its parent raises to cancel.
+_stop: Any = None
+
+
+class Workers:
+    """One process for each thread, because a pool of several loses every running job when one dies."""
+
+    def __init__(self, count: int, budget: int, need: Callable[[Path], int]) -> None:
+        self._budget, self._free, self._need = budget, budget, need
+        # A fork would copy the locks of this process's other threads.
+        self._context = multiprocessing.get_context("spawn")
+        self._stop = self._context.RawValue("b")
+        self._threads = ThreadPoolExecutor(count, "batch")
+        self._own = threading.local()
+        self._processes: set[ProcessPoolExecutor] = set()
+        self._turn, self._released = threading.Lock(), threading.Condition()
+
+    def submit(self, work: Callable[..., T], source: Path, /, *arguments: Any) -> Future[T]:
+        return self._threads.submit(self._run, work, source, *arguments)
+
+    def close(self) -> None:
+        self._stop.value = True
+        self._threads.shutdown(cancel_futures=True)
+        with ThreadPoolExecutor() as together:
+            together.map(ProcessPoolExecutor.shutdown, self._processes)
+
+    def _run(self, work: Callable[..., T], source: Path, *arguments: Any) -> T:
+        if getattr(self._own, "process", None) is None:
+            self._own.process = ProcessPoolExecutor(1, self._context, _start, (self._stop,))
+            self._processes.add(self._own.process)
+        process: ProcessPoolExecutor = self._own.process
+        try:
+            # Even a header is read in the worker, as a decoder may die of it.
+            with self._reserved(process.submit(self._need, source).result()):
+                return process.submit(work, source, *arguments).result()
+        except BrokenProcessPool:
+            self._own.process = None
+            self._processes.discard(process)
+            process.shutdown()
+            raise HistofitError("The decoder crashed, or ran out of memory.") from None
+
+    @contextmanager
+    def _reserved(self, need: int) -> Iterator[None]:
+        share = min(need, self._budget)  # An image larger than the budget runs alone.
+        with self._turn, self._released:
+            self._released.wait_for(lambda: self._free >= share)
+            self._free -= share
+        try:
+            yield
+        finally:
+            with self._released:
+                self._free += share
+                self._released.notify()
+
+
+def stop_if_cancelled(share: float) -> None:
+    """The progress callback of work that may be running in one of these processes."""
+    if _stop is not None and _stop.value:
+        raise Cancelled
+
+
+def _start(stop: Any) -> None:
+    global _stop
+    _stop = stop
+    single_threaded_blas()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which stops us cleanly.
+    threading.Thread(target=_follow_parent, daemon=True).start()
+
+
+def _follow_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,29 @@
+"""The command line."""
+
+import multiprocessing
+import sys
+from collections.abc import Sequence
+
+from histofit.errors import HistofitError, describe
+from histofit.machine import single_threaded_blas
+
+COMMANDS = ("fit", "batch")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 a file failed, 2 wrong usage, 130 interrupted."""
+    single_threaded_blas()
+    multiprocessing.freeze_support()
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        from histofit.cli import commands
+
+        if words and words[0] in COMMANDS:
+            return commands.fit(words[1:]) if words[0] == "fit" else commands.batch(words[1:])
+        return commands.window(words)
+    except (HistofitError, MemoryError) as error:
+        print(f"histofit: {describe(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("histofit: cancelled.", file=sys.stderr)
+        return 130

@@ -1,0 +1,187 @@
+"""`histofit`, `histofit fit` and `histofit batch`."""
+
+import importlib
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from histofit.analysis import Analysis, analyze_image
+from histofit.cli.flags import Parser, add_settings, chosen_settings
+from histofit.counting.count import Recounter
+from histofit.counting.pieces import Progress, unwatched
+from histofit.errors import HistofitError
+from histofit.export.files import checked_suffix, save
+from histofit.export.mask import advice, save_mask
+from histofit.export.table import histogram_table
+from histofit.gui import draw, run
+from histofit.images import open_image
+from histofit.machine import sample_path
+from histofit.remarks import remarks
+from histofit.version import __version__
+
+
+def window(words: list[str]) -> int:
+    parser = Parser(
+        prog="histofit",
+        usage="%(prog)s [IMAGE ...] [settings]\n"
+        "       %(prog)s fit IMAGE [-o FILE] ...\n       %(prog)s batch PATH ... -o DIR",
+        description="Smooth and fit image histograms. With no command, open the window.",
+        epilog="See histofit fit --help and histofit batch --help for the commands that need no display.",
+    )
+    parser.add_argument("images", nargs="*", metavar="IMAGE", help="images, a folder of slices, or a report")
+    parser.add_argument("--sample", action="store_true", help="open the sample image")
+    parser.add_argument("--version", action="version", version=f"histofit {__version__}")
+    add_settings(parser)
+    parsed = parser.parse_intermixed_args(words)
+    return run([str(sample_path())] * parsed.sample + parsed.images, chosen_settings(parser, parsed))
+
+
+def fit(words: list[str]) -> int:
+    parser = Parser(
+        prog="histofit fit", usage="%(prog)s IMAGE [-o FILE] ... [settings]", description="Fit one image."
+    )
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("image", nargs="?", metavar="IMAGE", help="an image, or a folder of slices")
+    source.add_argument("--sample", action="store_true", help="use the sample image")
+    parser.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="a .csv, .png, .svg or .json file; without one, CSV goes to standard output",
+    )
+    parser.add_argument("--mask", type=Path, metavar="FILE", help="write the label mask, as .png or .tif")
+    add_settings(parser)
+    parsed = parser.parse_args(words)
+    settings = chosen_settings(parser, parsed)
+    try:
+        suffixes = set(map(checked_suffix, parsed.output))
+    except HistofitError as error:
+        parser.error(str(error))
+    if parsed.mask and parsed.mask.resolve() in map(Path.resolve, parsed.output):
+        parser.error("The mask and the figure need different names.")
+
+    image = open_image(sample_path() if parsed.sample else parsed.image)
+    counter = Recounter(image, hold=bool(parsed.mask) or settings.figure.colours)
+    # Decoders release the interpreter, so the solvers' libraries can load meanwhile.
+    threading.Thread(target=importlib.import_module, args=["scipy.linalg"]).start()
+    with _progress(image.name) as progress:
+        analysis = analyze_image(counter, settings, progress=progress)
+    for path in parsed.output:
+        save(analysis, path, draw=draw)
+    if parsed.mask:
+        with _progress(parsed.mask.name) as progress:
+            save_mask(analysis, counter.image, parsed.mask, progress=progress)
+    if not parsed.output and not parsed.mask:
+        _print(histogram_table(analysis))
+    _remark(analysis, measured=".json" in suffixes)
+    return 0
+
+
+def batch(words: list[str]) -> int:
+    from histofit.batch.run import DEFAULT_MEMORY, JOBS, MEMORY, run_batch
+    from histofit.batch.summary import OK
+
+    parser = Parser(
+        prog="histofit batch",
+        usage="%(prog)s PATH ... -o DIR [settings]",
+        description="Fit many images with the same settings.",
+    )
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="images, and folders to search for images")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="DIR", help="where NAME.csv and summary.csv go"
+    )
+    parser.add_argument("--figures", action="store_true", help="also write NAME-figure.png")
+    parser.add_argument("--masks", action="store_true", help="also write NAME-mask.png, or .tif for a stack")
+    parser.add_argument("--reports", action="store_true", help="also write NAME.json")
+    parser.add_argument("--shared-bins", action="store_true", help="give every image the same bins")
+    parser.add_argument("--stacks", action="store_true", help="take each folder as one stack of slices")
+    parser.add_argument(
+        "-j", "--jobs", type=int, metavar="N", help=f"{JOBS.help.lower()} (default: one for each core)"
+    )
+    parser.add_argument(
+        "--memory",
+        type=float,
+        default=DEFAULT_MEMORY,
+        metavar="GB",
+        help=f"{MEMORY.help.lower()} (default: %(default)g)",
+    )
+    add_settings(parser)
+    parsed = parser.parse_intermixed_args(words)
+    settings = chosen_settings(parser, parsed)
+    try:
+        JOBS.check("--jobs", parsed.jobs)
+        MEMORY.check("--memory", parsed.memory)
+    except HistofitError as error:
+        parser.error(str(error))
+
+    choices = {
+        name: getattr(parsed, name)
+        for name in ("masks", "reports", "shared_bins", "stacks", "jobs", "memory")
+    }
+    with _progress("batch") as progress:
+        rows = run_batch(
+            parsed.paths,
+            parsed.output,
+            settings,
+            draw=draw if parsed.figures else None,
+            progress=progress,
+            **choices,
+        )
+    failed = [row for row in rows if row["status"] != OK]
+    for row in failed:
+        _say(f"{row['file']}: {row['status']}")
+    _say(f"{len(rows) - len(failed)} of {len(rows)} images done; see {Path(parsed.output, 'summary.csv')}")
+    return 1 if failed else 0
+
+
+@contextmanager
+def _progress(name: str) -> Iterator[Progress]:
+    """A bar on a terminal, once the work has taken a second. A request to end counts as Ctrl+C."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        if not (sys.stderr and sys.stderr.isatty()):
+            yield unwatched
+            return
+        from tqdm import tqdm
+
+        layout = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
+        with tqdm(total=100, desc=_printable(name), delay=1, leave=False, bar_format=layout) as bar:
+            yield lambda share: bar.update(int(100 * share) - bar.n)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _remark(analysis: Analysis, *, measured: bool) -> None:
+    lines = remarks(analysis.histogram)
+    if measured and analysis.classes.reason:
+        lines.append(analysis.classes.reason + advice(analysis))
+    if analysis.phases and analysis.phases.caveat:
+        lines.append(analysis.phases.caveat)
+    for line in lines:
+        _say(line)
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        # Python would fail again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise HistofitError(f"Could not write to standard output: {error.strerror}.") from error
+
+
+def _say(line: str) -> None:
+    print(f"histofit: {_printable(line)}", file=sys.stderr)
+
+
+def _printable(text: str) -> str:
+    """A file name must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -1,0 +1,115 @@
+"""Where the bins go: over the data but not its strays, with the same number of levels in each."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from histofit.arrays import Floats
+from histofit.counting.tally import Tally
+from histofit.images import Image
+
+STRAY_SHARE = 1e-4
+#: In an image of at least this many pixels, a lone hot pixel is a stray whatever its share.
+FEWEST_PIXELS = 1000
+#: Fewer levels than this say nothing about their spacing.
+FEWEST_LEVELS = 8
+
+
+@dataclass(frozen=True, order=True)
+class Extent:
+    """The values to cover, and the levels origin + k·step that can occur. A step of 0 is continuous."""
+
+    low: float
+    high: float
+    step: float
+    origin: float
+    #: The least and the most that the image's depth can hold.
+    limits: tuple[float, float]
+
+    @classmethod
+    def of(cls, tally: Tally, image: Image) -> "Extent":
+        limits = depth_limits(image)
+        if image.dtype.itemsize == 1:
+            return cls(*limits, 1, 0, limits)
+        return cls(*_without_strays(tally), *_lattice(tally, whole=image.dtype.kind != "f"), limits)
+
+    @classmethod
+    def spanning(cls, extents: Sequence["Extent"]) -> "Extent":
+        """One extent for several images, on the levels that most of them have."""
+        step = statistics.mode(extent.step for extent in extents)
+        origin = next(extent.origin for extent in extents if extent.step == step)
+        limits = min(e.limits[0] for e in extents), max(e.limits[1] for e in extents)
+        return cls(min(e.low for e in extents), max(e.high for e in extents), step, origin, limits)
+
+    def outer_edges(self, bins: int, value_range: tuple[float, float] | None) -> tuple[float, float]:
+        low, high = value_range or (self.low, self.high)
+        if not self.step or max(abs(low - self.origin), abs(high - self.origin)) > self.step * 2**50:
+            return (low - 0.5, high + 0.5) if low == high else (low, high)
+        bottom, top = np.round((np.array(self.limits) - self.origin) / self.step)
+        if value_range:
+            first = max(math.ceil((low - self.origin) / self.step - 1e-3), bottom)
+            last = min(math.floor((high - self.origin) / self.step + 1e-3), top)
+            # In 0–4096, the end that no pixel reaches is not worth a wider bin.
+            levels = last - first + (self.origin + (last - 0.5) * self.step <= self.high)
+        else:
+            first, last = (math.floor((value - self.origin) / self.step + 0.5) for value in (low, high))
+            levels = last - first + 1
+        covered = max(math.ceil(levels / bins), 1) * bins
+        if not value_range:
+            first = bottom if last - bottom < covered else min(first, max(top - covered + 1, bottom))
+        start = self.origin + (first - 0.5) * self.step
+        return float(start), float(start + covered * self.step)
+
+
+def even_edges(first: float, last: float, bins: int) -> Floats:
+    """Rising edges, even where the ends are too close or too far apart for floating point."""
+    least = 4 * bins * math.ulp(max(abs(first), abs(last), 1e-300))
+    if last - first < least:
+        first, last = (first, first + least) if first < 0 else (last - least, last)
+    edges = np.linspace(first / 4, last / 4, bins + 1) * 4
+    edges[0], edges[-1] = first, last
+    return edges
+
+
+def depth_limits(image: Image) -> tuple[float, float]:
+    if image.dtype.kind == "f":
+        return -math.inf, math.inf
+    info = np.iinfo(image.dtype)
+    return float(info.min), float(info.max if info.min else min(info.max, 2**image.bits - 1))
+
+
+def _without_strays(tally: Tally) -> tuple[float, float]:
+    """The ends of the data, less the few pixels that lie more than its own width away from it."""
+    pixels, levels = tally.moments.pixels, tally.levels
+    allowed = max(int(pixels * STRAY_SHARE), pixels >= FEWEST_PIXELS)
+    for each_end in allowed, allowed // 2:
+        low, high = tally.ranked(each_end), tally.ranked(each_end, from_top=True)
+        near = (levels >= low - (high - low)) & (levels <= high + (high - low))
+        if low < high and tally.counts[~near].sum() <= allowed:
+            levels = levels[near]
+            break
+    return float(levels[0]), float(levels[-1])
+
+
+def _lattice(tally: Tally, *, whole: bool) -> tuple[float, float]:
+    """The spacing of the levels and one of them, as in 12-bit data stored as multiples of 16."""
+    # Padding, clipping and repaired pixels need not lie on the levels.
+    levels, counts = tally.levels[1:-1], tally.counts[1:-1]
+    rare = counts <= 2
+    if counts[rare].sum() <= 10 * STRAY_SHARE * counts.sum():
+        levels = levels[~rare]
+    if len(levels) < FEWEST_LEVELS or max(-levels[0], levels[-1]) > 2**53:
+        return float(whole), 0.0
+    gaps = np.diff(levels)
+    exact = float(np.gcd.reduce(gaps.astype(np.int64))) if (levels == np.floor(levels)).all() else 0.0
+    # Rescaled data, such as 12 bits times 65535/4095 or 8 bits over 255, is only near even levels.
+    least = gaps.min()
+    if least > exact and least > (levels[-1] - levels[0]) / 2**24:
+        steps = np.round(gaps / gaps[gaps <= 1.5 * least].mean()).cumsum()
+        step = (levels[-1] - levels[0]) / steps[-1]
+        if np.abs(levels[1:] - levels[0] - steps * step).max() < min(0.45 * step, exact or 0.05 * step):
+            return float(step), float(levels[0])
+    return exact, float(levels[0])

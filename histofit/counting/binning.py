@@ -1,0 +1,116 @@
+"""Tally → Histogram."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from histofit.arrays import Array, Bools, Floats, Ints
+from histofit.counting.axis import Extent, even_edges
+from histofit.counting.continuous import Sketch
+from histofit.counting.histogram import Histogram, Source, Spike
+from histofit.counting.pieces import Progress
+from histofit.counting.piles import is_pile, tallest_pile
+from histofit.counting.regions import mask_files
+from histofit.counting.selection import Selection
+from histofit.counting.settings import Counting
+from histofit.counting.tally import Tally
+
+
+def bin_tally(
+    tally: Tally, extent: Extent, selection: Selection, counting: Counting, progress: Progress
+) -> Histogram:
+    edges = even_edges(
+        *counting.edges or extent.outer_edges(counting.bins, counting.value_range), counting.bins
+    )
+    low, high = (
+        as_stored(counting.value_range, selection.image.dtype) if counting.value_range else (-np.inf, np.inf)
+    )
+    bounds = np.append(_before(edges[:-1]), edges[-1]).clip(_before(low), high)
+    pile = tallest_pile(tally)
+    marks = np.array([tally.levels[0], tally.levels[-1], pile or 0.0])
+    levels, ranks = tally.ranks(np.concatenate((bounds, edges, marks, _before(marks))), progress)
+
+    def at_most(values: Floats) -> Ints:
+        return np.concatenate(([0], ranks))[np.searchsorted(levels, values, side="right")]
+
+    pixels, through = tally.moments.pixels, at_most(bounds)
+    counts = np.diff(through)
+    at_minimum, at_maximum, at_pile = ((at_most(marks) - at_most(_before(marks))) / pixels).tolist()
+    number = float if selection.image.dtype.kind == "f" else int
+    discrete = not isinstance(tally, Sketch)
+    sketched, fullest = int(tally.counts.sum()), int(counts.argmax())
+    # The commonest value means little where values hardly repeat.
+    repeated = pile is not None or (discrete and (extent.step or tally.counts.max() > 2)) or not counts.any()
+    possible = max(low, extent.limits[0]), min(high, extent.limits[1])
+    return Histogram(
+        counts=counts,
+        edges=edges,
+        missing=_missing(edges, counts, possible, (*counting.ignore, *selection.image.nodata)),
+        below=int(through[0]),
+        above=pixels - int(through[-1]),
+        excluded=dict(tally.excluded),
+        minimum=number(marks[0]),
+        maximum=number(marks[1]),
+        mean=tally.moments.mean,
+        std=tally.moments.std,
+        median=tally.ranked((sketched - 1) // 2) / 2 + tally.ranked(sketched // 2) / 2,
+        mode=number(
+            tally.levels[tally.counts.argmax()] if repeated else (edges[fullest : fullest + 2] / 2).sum()
+        ),
+        clipped_low=at_minimum * bool(marks[0] <= extent.limits[0] or is_pile(tally, 0)),
+        clipped_high=at_maximum * bool(marks[1] >= extent.limits[1] or is_pile(tally, len(tally.levels) - 1)),
+        spike=None if pile is None else Spike(number(pile), at_pile),
+        source=_source(selection),
+        levels=levels,
+        ranks=ranks,
+        discrete=discrete,
+    )
+
+
+def with_cuts(histogram: Histogram, sketch: Sketch, cuts: Floats, progress: Progress) -> Histogram:
+    """The same counts, able to split exactly at `cuts` too."""
+    levels, ranks = sketch.ranks(cuts, progress)
+    levels, order = np.unique(np.concatenate((histogram.levels, levels)), return_index=True)
+    return replace(histogram, levels=levels, ranks=np.concatenate((histogram.ranks, ranks))[order])
+
+
+def as_stored(values: tuple[float, ...], dtype: np.dtype[Any]) -> tuple[float, ...]:
+    """Typed numbers in the image's own precision, so that 0.1 finds a 32-bit 0.1."""
+    if dtype.kind != "f":
+        return values
+    most = float(np.finfo(dtype).max)
+    return tuple(float(dtype.type(min(max(value, -most), most))) for value in values)
+
+
+def _before(values: Floats | float) -> Array:
+    with np.errstate(over="ignore"):
+        return np.asarray(np.nextafter(values, -np.inf))
+
+
+def _missing(
+    edges: Floats, counts: Ints, possible: tuple[float, float], left_out: tuple[float, ...]
+) -> Bools:
+    missing = (edges[1:] <= possible[0]) | (edges[:-1] > possible[1])
+    for value in left_out:
+        missing |= (edges[:-1] <= value) & (value < edges[1:])
+    missing &= counts == 0
+    return missing & ~missing.all()
+
+
+def _source(selection: Selection) -> Source:
+    image = selection.image
+    return Source(
+        name=image.name,
+        format=image.format,
+        width=image.width,
+        height=image.height,
+        frames=image.frames,
+        bits=image.bits,
+        dtype=image.dtype.name,
+        channel=selection.channel.name,
+        frame=selection.frames[0] if len(selection.frames) < image.frames else None,
+        path=image.path,
+        files=image.files + mask_files(selection.region),
+        notes=image.notes,
+    )

@@ -1,0 +1,74 @@
+"""One value for each pixel: a channel as it is, or luma."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from histofit.arrays import Array
+from histofit.errors import HistofitError
+from histofit.images import RGB, Image
+
+LUMA_THOUSANDTHS = (299, 587, 114)
+#: Luma is computed this many pixels at a time, to stay in the processor's cache.
+STRIP = 1 << 16
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    #: The image's channels that it is made from: one, or three for luma.
+    indices: tuple[int, ...]
+
+
+def channels_of(image: Image) -> list[Channel]:
+    """What can be counted in an image, the default first."""
+    own = [Channel(name, (index,)) for index, name in enumerate(image.channels)]
+    return [Channel("luma", (0, 1, 2)), *own] if image.channels[:3] == RGB else own
+
+
+def find_channel(image: Image, wanted: str | int | None) -> Channel:
+    choices = channels_of(image)
+    # A grey picture is a colour picture whose red, green, blue and luma are all the same.
+    if wanted is None or (len(choices) == 1 and wanted in ("luma", *RGB)):
+        return choices[0]
+    for channel in choices:
+        if channel.indices == (wanted,) or channel.name.casefold() == str(wanted).casefold():
+            return channel
+    names = ", ".join(channel.name for channel in choices)
+    last = len(image.channels) - 1
+    raise HistofitError(
+        f"{image.name} has no channel {wanted!r}. Choose {names}, or an index from 0 to {last}."
+    )
+
+
+def combine(values: Array) -> Array:
+    """Rows × columns × 1 or 3 channels → rows × columns."""
+    if values.shape[2] == 1:
+        return values[..., 0]
+    # A turned photograph is a view across memory; work in the order in which it is stored.
+    if abs(values.strides[0]) < abs(values.strides[1]):
+        return combine(values.swapaxes(0, 1)).T
+    if values.strides[1] < 0:
+        return combine(values[:, ::-1])[:, ::-1]
+    luma = np.empty(values.shape[:2], float if values.itemsize == 8 else values.dtype)
+    step = max(STRIP // values.shape[1], 1)
+    for top in range(0, len(values), step):
+        luma[top : top + step] = _luma(values[top : top + step])
+    return luma
+
+
+def _luma(rgb: Array) -> Array:
+    precision: Any = np.float32 if rgb.itemsize == 1 else np.float64
+    weights = np.array(LUMA_THOUSANDTHS, precision)
+    with np.errstate(invalid="ignore", over="ignore"):
+        total: Array = rgb.astype(precision, order="C").reshape(-1, 3) @ weights
+    if rgb.dtype.kind == "f":
+        total /= 1000
+    else:
+        # The sum is a whole number, so the extra half absorbs rounding error: halves round up, exactly.
+        total += 500.5
+        total *= 0.001
+        if rgb.dtype.kind == "i" or rgb.itemsize == 8:
+            np.floor(total, out=total)
+    return total.reshape(rgb.shape[:2])

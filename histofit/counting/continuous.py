@@ -1,0 +1,143 @@
+"""Tallies floats and wide integers, which may hold too many values to list.
+
+Each piece is sorted. That gives its distinct values, its ends and its count below any point.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from histofit.arrays import Array, Floats, Ints
+from histofit.counting.axis import STRAY_SHARE
+from histofit.counting.pieces import Progress, in_parallel
+from histofit.counting.selection import Selection
+from histofit.counting.tally import Moments, Tally, merge
+
+R = TypeVar("R")
+
+MOST_LEVELS = 1 << 18
+#: Pixels are held in memory up to this many bytes, and streamed past it.
+HELD_BYTES = 256 << 20
+
+
+class Runs:
+    """The selected values as sorted, finite runs."""
+
+    def __init__(self, selection: Selection, progress: Progress) -> None:
+        self.selection, self.excluded = selection, Counter[str]()
+        self.dtype: np.dtype[Any] = np.dtype(np.float32 if selection.image.dtype in (np.float16, np.float32) else float)
+        self.held: list[Array] | None = None
+        if selection.size * self.dtype.itemsize <= HELD_BYTES:
+            self.held = list(self.map(lambda run: run, progress))
+
+    def map(self, work: Callable[[Array], R], progress: Progress) -> Iterator[R]:
+        """Calls `work` with each run. `excluded` is whole once this has run to its end."""
+        if self.held is not None:
+            yield from in_parallel(work, self.held, self.selection.size)
+            return
+
+        def run(values: Array) -> tuple[R, dict[str, int]]:
+            ordered = values.astype(self.dtype)
+            ordered.sort()
+            start, end, nan = (
+                *ordered.searchsorted(self._finite),
+                ordered.searchsorted(self.dtype.type("nan")),
+            )
+            lost = {"NaN": int(len(ordered) - nan), "infinite": int(start + nan - end)}
+            return work(ordered[start:end]), lost
+
+        excluded = Counter[str]()
+        for result, lost in self.selection.sweep(run, excluded, progress):
+            excluded.update(lost)
+            yield result
+        self.excluded = +excluded
+
+    @property
+    def _finite(self) -> Array:
+        return np.array([np.finfo(self.dtype).min, np.inf], self.dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Unlisted:
+    """Too many values to list; what can be said of them depends on those that are left out."""
+
+    runs: Runs
+
+    def without(self, ignore: tuple[float, ...], progress: Progress) -> "Sketch":
+        size = self.runs.selection.size
+        tail, stride = int(size * STRAY_SHARE) + 2, max(size // MOST_LEVELS, 1)
+
+        def describe(whole: Array) -> tuple[Array, int, float, float]:
+            run = _drop(whole, ignore)
+            return run, len(whole) - len(run), *_mean_and_std(run)
+
+        lows = highs = np.empty(0, self.runs.dtype)
+        samples, rows, seen, ignored = [], [], 0, 0
+        for run, dropped, mean, std in self.runs.map(describe, progress):
+            lows = np.sort(np.concatenate((lows, run[:tail])), kind="stable")[:tail]
+            highs = np.sort(np.concatenate((highs, run[-tail:])), kind="stable")[-tail:]
+            samples.append(run[(stride // 2 - seen) % stride :: stride].copy())
+            rows += [(mean, len(run), std)] * bool(len(run))
+            seen, ignored = seen + len(run), ignored + dropped
+        ends = np.concatenate((lows, highs[max(2 * len(lows) - seen, 0) :]))
+        sample = np.sort(np.concatenate(samples))
+        inner, repeats = _distinct(sample[(sample >= lows[-1]) & (sample <= highs[0])])
+        merged = merge([_distinct(ends), (inner, repeats * stride)])
+        assert merged is not None
+        means, pixels, stds = np.array(rows).T
+        exact = Moments.of(means, pixels.astype(np.int64), stds)
+        return Sketch(*merged, self.runs.excluded + Counter(ignored=ignored), self.runs, ignore, exact)
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch(Tally):
+    """Exact tails and an even sample of the rest. Moments are exact, and so are ranks, by another pass."""
+
+    runs: Runs
+    ignore: tuple[float, ...]
+    exact: Moments
+
+    @property
+    def moments(self) -> Moments:
+        return self.exact
+
+    def ranks(self, wanted: Floats, progress: Progress) -> tuple[Floats, Ints]:
+        points = np.unique(wanted if self.runs.selection.image.dtype.kind == "f" else np.floor(wanted))
+        with np.errstate(over="ignore"):
+            # Searching in the runs' own precision saves converting them.
+            narrow = points.astype(self.runs.dtype)
+            narrow = np.where(narrow > points, np.nextafter(narrow, -np.inf), narrow)
+        found = self.runs.map(lambda run: _drop(run, self.ignore).searchsorted(narrow, "right"), progress)
+        return points, sum(found, np.zeros(len(points), np.int64))
+
+
+def tally_sorted(selection: Selection, progress: Progress) -> Tally | Unlisted:
+    runs = Runs(selection, progress)
+    merged = merge(runs.map(partial(_distinct, most=MOST_LEVELS + 1), progress), MOST_LEVELS)
+    return Unlisted(runs) if merged is None else Tally(*merged, runs.excluded)
+
+
+def _distinct(run: Array, most: int | None = None) -> tuple[Floats, Ints]:
+    starts = np.flatnonzero(np.concatenate(([True], run[1:] != run[:-1]))[: len(run)])[:most]
+    return run[starts].astype(float), np.diff(starts, append=len(run))
+
+
+def _drop(run: Array, ignore: tuple[float, ...]) -> Array:
+    for value in np.array(ignore, run.dtype):
+        run = np.delete(run, slice(run.searchsorted(value), run.searchsorted(value, "right")))
+    return run
+
+
+def _mean_and_std(run: Array) -> tuple[float, float]:
+    if not len(run):
+        return 0.0, 0.0
+    scale = math.ldexp(0.5, math.frexp(max(-run[0], run[-1]))[1])
+    scaled = np.divide(run, scale, dtype=float)
+    mean = scaled.mean()
+    scaled -= mean
+    return float(mean * scale), math.sqrt(np.square(scaled, out=scaled).mean()) * scale

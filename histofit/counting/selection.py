@@ -1,0 +1,83 @@
+"""The pixels of one channel, in some frames and a region."""
+
+import dataclasses
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from histofit.arrays import Array, Bools
+from histofit.counting.channels import Channel, find_channel
+from histofit.counting.pieces import Piece, Progress, in_parallel, pieces, watched
+from histofit.counting.regions import Region, Stencil, stencils
+from histofit.counting.settings import Counting
+from histofit.errors import HistofitError
+from histofit.images import Image
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Selection:
+    image: Image
+    channel: Channel
+    frames: range
+    region: Region | None = None
+    #: The combined pieces, where they are held in memory.
+    held: list[Piece] | None = dataclasses.field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, image: Image, counting: Counting) -> "Selection":
+        frame = counting.frame
+        if frame is not None and frame >= image.frames:
+            raise HistofitError(f"{image.name} has no frame {frame}. Choose from 0 to {image.frames - 1}.")
+        frames = range(image.frames) if frame is None else range(frame, frame + 1)
+        return cls(image, find_channel(image, counting.channel), frames, counting.region)
+
+    @property
+    def size(self) -> int:
+        """The pixels of the frames, in the region or not."""
+        return self.image.height * self.image.width * len(self.frames)
+
+    def hold(self, progress: Progress) -> list[Piece]:
+        return list(in_parallel(self._combined, self._pieces(progress), self.size))
+
+    def map(self, work: Callable[[Piece, dict[str, Bools]], R], progress: Progress) -> Iterator[R]:
+        """Calls `work` with each combined piece and, for each reason to leave pixels out, those it spares."""
+
+        def run(item: tuple[Piece, Stencil | None]) -> R:
+            piece, stencil = self._combined(item[0]), item[1]
+            region = {"outside the region": stencil(piece.rows, piece.columns)} if stencil else {}
+            return work(piece, region | piece.spared)
+
+        return in_parallel(run, self._with_stencils(self._pieces(progress)), self.size)
+
+    def sweep(self, work: Callable[[Array], R], excluded: Counter[str], progress: Progress) -> Iterator[R]:
+        """Calls `work` with flat runs of the selected values, and adds up the rest in `excluded`."""
+
+        def run(piece: Piece, spared: dict[str, Bools]) -> tuple[R, dict[str, int]]:
+            values = piece.values[..., 0]
+            kept, left, lost = None, values.size, {}
+            for reason, mask in spared.items():
+                kept = mask if kept is None else kept & mask
+                lost[reason] = left - int(np.count_nonzero(kept))
+                left -= lost[reason]
+            return work(values.ravel("K") if left == values.size else values[kept]), lost
+
+        for result, lost in self.map(run, progress):
+            excluded.update(lost)
+            yield result
+
+    def _pieces(self, progress: Progress) -> Iterator[Piece]:
+        return watched(self.held or pieces(self.image, self.channel, self.frames), self.size, progress)
+
+    def _combined(self, piece: Piece) -> Piece:
+        return piece if self.held else piece.combined(self.image.nodata)
+
+    def _with_stencils(self, found: Iterable[Piece]) -> Iterator[tuple[Piece, Stencil | None]]:
+        of_frame = None if self.region is None else stencils(self.region, self.image)
+        for frame, group in itertools.groupby(found, lambda piece: piece.frame):
+            yield from zip(group, itertools.repeat(of_frame and of_frame(frame)))

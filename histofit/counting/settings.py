@@ -1,0 +1,58 @@
+"""Which pixels are counted, and into which bins."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+from histofit.counting.regions import Mask, Region
+from histofit.errors import HistofitError
+from histofit.options import Options, numbers, option
+
+
+@dataclass(frozen=True)
+class Counting(Options):
+    key = "counting"
+    title = "The histogram's"
+
+    #: "luma", a channel's name or its index. None is luma for colour, and otherwise the first channel.
+    channel: str | int | None = None
+    #: From 0. None counts every frame.
+    frame: int | None = None
+    bins: int = option(256, "Bins", "The number of bins", low=2, high=4096, whole=True)
+    #: The lowest and the highest value to bin. None is automatic.
+    value_range: tuple[float, float] | None = None
+    region: Region | None = None
+    #: Values to leave out.
+    ignore: tuple[float, ...] = ()
+    #: The first and the last bin edge, used exactly as given. This is how images share their bins.
+    edges: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.channel, str):
+            self._set("channel", _index("channel", self.channel, "a name such as luma or red, or "))
+        self._set("frame", _index("frame", self.frame))
+        self._set("value_range", _interval("value_range", self.value_range))
+        self._set("edges", _interval("edges", self.edges))
+        self._set("ignore", tuple(sorted(set(numbers("ignore", self.ignore)))))
+        if self.region is not None and not isinstance(self.region, Region):
+            self._set("region", Mask(self.region))
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+
+def _index(name: str, value: object, alternative: str = "") -> int | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 0:
+        raise HistofitError(f"{name} must be {alternative}a whole number from 0 up, not {value!r}.")
+    return int(value)
+
+
+def _interval(name: str, value: object) -> tuple[float, ...] | None:
+    if value is None:
+        return None
+    ends = numbers(name, value)
+    if len(ends) != 2 or not ends[0] < ends[1]:
+        raise HistofitError(f"{name} must be two numbers, the lower one first, not {value!r}.")
+    return ends

@@ -1,0 +1,43 @@
+"""Counts every level of 8- and 16-bit data.
+
+`np.bincount` holds the interpreter's lock and passes over the data three times. These two library
+loops do neither, and are several times faster.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from histofit.arrays import Array
+from histofit.counting.pieces import PIECE
+
+
+def count_levels(values: Array) -> Array:
+    """How often each bit pattern occurs in a contiguous run of at most `PIECE` values."""
+    return _bytes(values.view(np.uint8)) if values.itemsize == 1 else _words(values.view(np.uint16))
+
+
+def _bytes(values: Array) -> Array:
+    from PIL import Image
+
+    # As four channels, equal neighbours go to separate counters and need not wait for each other.
+    quads = len(values) // 4
+    table = np.bincount(values[4 * quads :], minlength=256)
+    if quads:
+        row = Image.frombuffer("RGBA", (quads, 1), values[: 4 * quads], "raw", "RGBA", 0, 1)
+        table += np.array(row.histogram()).reshape(4, 256).sum(axis=0)
+    return table
+
+
+def _words(values: Array) -> Array:
+    from scipy.sparse import csr_array
+
+    # A sparse row adds up its duplicate entries when it is made dense.
+    ends = np.array([0, len(values)], np.int32)
+    table: Array = csr_array((_ones()[: len(values)], values.astype(np.int32), ends), (1, 65536)).toarray()
+    return table.ravel()
+
+
+@cache
+def _ones() -> Array:
+    return np.ones(PIECE, np.int32)

@@ -1,0 +1,1 @@
+"""Analysis → CSV, JSON and masks, each written whole or not at all."""

@@ -1,0 +1,49 @@
+"""The one way that files are written."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from histofit.errors import HistofitError
+
+
+@contextmanager
+def replacing(path: Path, sources: Iterable[Path] = ()) -> Iterator[BinaryIO]:
+    """A stream that takes the place of `path` only once it is whole. None of `sources` is ever replaced."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".histofit-{os.urandom(6).hex()}.part"
+    existed = False
+    try:
+        if existed := target.exists():
+            _require_replaceable(path, sources)
+        with draft.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if existed:
+            with suppress(OSError):  # Some file systems have no permissions.
+                shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        kept = " The file that was there is unchanged." if existed else ""
+        raise HistofitError(f"Could not write {path}: {error.strerror or error}.{kept}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write(path: Path, content: bytes, sources: Iterable[Path] = ()) -> None:
+    with replacing(path, sources) as stream:
+        stream.write(content)
+
+
+def _require_replaceable(path: Path, sources: Iterable[Path]) -> None:
+    if any(source.exists() and path.samefile(source) for source in sources):
+        raise HistofitError(f"{path} is a source image, and is never overwritten. Choose another name.")
+    if not path.is_file():
+        raise HistofitError(f"{path} is a folder or a device. Choose a file name.")
+    if not os.access(path, os.W_OK):
+        raise HistofitError(f"{path} is read-only. Choose another name.")

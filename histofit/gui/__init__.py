@@ -1,0 +1,40 @@
+"""The window, and figures drawn by its plot. Qt loads when one of these is first used."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from histofit.analysis import Analysis
+from histofit.settings import Settings
+
+if TYPE_CHECKING:
+    from histofit.gui.window import MainWindow
+
+__all__ = ["MainWindow", "draw", "run"]
+
+
+def draw(analysis: Analysis, suffix: str) -> bytes:
+    """The figure as ".png" or ".svg". It needs no display; call it from the main thread."""
+    from histofit.gui.start import application
+
+    application(offscreen=True)
+    from histofit.gui.figure import render
+
+    return render(analysis, suffix)
+
+
+def run(paths: Sequence[str] = (), settings: Settings | None = None) -> int:
+    """Show the window until it is closed."""
+    from histofit.gui.start import application
+
+    application(offscreen=False)
+    from histofit.gui.app import show
+
+    return show(paths, settings or Settings())
+
+
+def __getattr__(name: str) -> Any:
+    if name == "MainWindow":
+        from histofit.gui.window import MainWindow
+
+        return MainWindow
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

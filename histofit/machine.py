@@ -1,0 +1,28 @@
+"""What the program needs to know about where it runs."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def resource(name: str) -> Path:
+    """A file of `resources/`, which is inside an installed package and beside a checkout's."""
+    package = Path(__file__).resolve().parent
+    return (package if (package / "resources").is_dir() else package.parent) / "resources" / name
+
+
+def sample_path() -> Path:
+    """The sample image: a simulated CT slice of pores, matrix and grains."""
+    return resource("sample.png")
+
+
+def single_threaded_blas() -> None:
+    """Call before NumPy loads. The matrices are small, and idle BLAS threads spin on cores we need."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,38 @@
+"""Numbers and facts about a histogram in words, the same in the window and on a terminal."""
+
+import math
+
+from histofit.counting.histogram import Histogram
+
+
+def remarks(histogram: Histogram) -> list[str]:
+    """What the bins alone do not show."""
+    lines = list(histogram.source.notes)
+    if histogram.excluded:
+        lines.append(f"Left out: {exclusions(histogram)}.")
+    if beyond := outside(histogram):
+        lines.append(beyond)
+    return lines
+
+
+def exclusions(histogram: Histogram) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in histogram.excluded.items())
+
+
+def outside(histogram: Histogram) -> str:
+    sides = {"below": histogram.below, "above": histogram.above}
+    parts = " and ".join(f"{count:,} {side}" for side, count in sides.items() if count)
+    return parts and f"Pixels outside the bins' range: {parts} it."
+
+
+def number(value: float, resolution: float = 0.0) -> str:
+    """Four significant digits, or as many more as tell apart values a tenth of `resolution` apart."""
+    if not math.isfinite(value):
+        return "∞" if value > 0 else "–"
+    whole = math.floor(math.log10(abs(value))) + 1 if value else 1
+    finest = 1 - math.floor(math.log10(resolution)) if resolution > 0 else -whole
+    return f"{value + 0.0:.{min(max(4, whole if whole < 10 else 0, whole + finest), 15)}g}"
+
+
+def percent(share: float) -> str:
+    return "<0.01%" if 0 < share < 5e-5 else f"{share:.2%}"

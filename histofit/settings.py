@@ -1,0 +1,94 @@
+"""Everything that the user can choose, as one frozen value."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from histofit.counting.settings import Counting
+from histofit.errors import HistofitError
+from histofit.measure import Phases, Thresholds
+from histofit.options import Option, Options, option
+from histofit.solvers.adaptive import Adaptive
+from histofit.solvers.fit import Method
+from histofit.solvers.kernel import KernelRegression
+from histofit.solvers.lowess import Lowess
+from histofit.solvers.ols import Ols
+
+#: A method listed here gets its curve, controls, flags, CSV column and place in reports.
+METHODS: tuple[type[Method], ...] = (Ols, Lowess, KernelRegression, Adaptive)
+METHOD_KEYS = tuple(method.key for method in METHODS)
+SMOOTHED = Option(
+    "Smoothed", "The fit that is exported as the smoothed histogram and measured", choices=METHOD_KEYS
+)
+FITS = Option("Fits", "The fits that are on", choices=(*METHOD_KEYS, Phases.key))
+
+
+@dataclass(frozen=True)
+class Figure(Options):
+    """What the plot shows, and the size at which it is exported."""
+
+    key = "figure"
+    title = "Figure"
+
+    log: bool = option(False, "Log scale", "Show the counts on a logarithmic axis")
+    band: bool = option(False, "95% band", "Shade each fit's 95% band from count noise")
+    residuals: bool = option(True, "Residuals", "Show each bin's distance from the smoothed histogram's fit")
+    peaks: bool = option(True, "Peaks and valleys", "Mark the peaks and valleys of the smoothed histogram")
+    thresholds: bool = option(True, "Thresholds", "Draw the thresholds and the classes between them")
+    colours: bool = option(
+        False, "Red, green and blue", "Overlay each colour channel with its smoothed curve"
+    )
+    width: int = option(900, "Width", "The figure's width, in points", low=300, high=4000, whole=True)
+    height: int = option(560, "Height", "The figure's height, in points", low=200, high=4000, whole=True)
+    scale: float = option(2.0, "Scale", "Pixels for each point of a PNG", low=0.5, high=8)
+
+    #: The title of an exported figure. Empty is the image's name.
+    caption: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.caption, str):
+            raise HistofitError(f"Figure caption must be text, not {self.caption!r}.")
+        if self.width * self.height * self.scale**2 > 64e6:
+            raise HistofitError("Figure width × height × scale² must be at most 64 million pixels.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    counting: Counting = field(default_factory=Counting)
+    #: The settings of every method, on or off. Those not given take their defaults.
+    methods: tuple[Method, ...] = ()
+    #: The keys of the methods that are on, and "phases" if that model is.
+    fits: tuple[str, ...] = METHOD_KEYS
+    smoothed: str = Adaptive.key
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    phases: Phases = field(default_factory=Phases)
+    figure: Figure = field(default_factory=Figure)
+
+    def __post_init__(self) -> None:
+        given = {method.key: method for method in self.methods}
+        object.__setattr__(self, "methods", tuple(given.get(kind.key) or kind() for kind in METHODS))
+        on = {FITS.check("Each of the fits", key) for key in self.fits}
+        object.__setattr__(self, "fits", tuple(key for key in FITS.choices if key in on))
+        SMOOTHED.check("smoothed", self.smoothed)
+
+    @property
+    def groups(self) -> dict[str, Options]:
+        groups = self.counting, *self.methods, self.thresholds, self.phases, self.figure
+        return {group.key: group for group in groups}
+
+    @property
+    def models_phases(self) -> bool:
+        return Phases.key in self.fits or self.thresholds.method == Phases.key
+
+    def using(self, *groups: Options) -> "Settings":
+        """These settings with some groups replaced: `using(Lowess(4), Thresholds("otsu"))`."""
+        methods = self.methods + tuple(group for group in groups if isinstance(group, Method))
+        others: dict[str, Any] = {group.key: group for group in groups if not isinstance(group, Method)}
+        return replace(self, methods=methods, **others)
+
+    def changed(self, key: str, **fields: Any) -> "Settings":
+        """These settings with fields of one group replaced: `changed("lowess", bandwidth=4)`."""
+        return self.using(replace(self.groups[key], **fields))
+
+    def switched(self, key: str, on: bool) -> "Settings":
+        return replace(self, fits=(*self.fits, key) if on else tuple(set(self.fits) - {key}))
