@@ -37,11 +37,15 @@ class Adaptive(Method):
         data = binned(histogram)
         cleaned = clean(data)
         used = _support(cleaned.counts) & data.present & ~cleaned.spikes
-        splines = _splines(cleaned, used, self.sharpness)
+        used &= cleaned.counts[used].any()
+        splines = _splines(cleaned, used, 0, with_counts=self.sharpness >= 0)
+        # The shares are set at sharpness 0, or they would move to whichever spline undoes the setting.
         shares = _shares(splines, cleaned, used)
+        if self.sharpness:
+            splines = _splines(cleaned, used, self.sharpness, with_counts=self.sharpness >= 0)
         # Averaging roots suits counts, whose noise is even on that scale.
         values = (shares @ np.sqrt([spline.values for spline in splines])) ** 2
-        if values[used].any():
+        if used.any():
             values[used] *= cleaned.counts[used].sum() / values[used].sum()
         values[~used] = cleaned.counts[~used]
         return AdaptiveFit(
@@ -67,9 +71,12 @@ class AdaptiveFit(Fit):
 
     @cached_property
     def variance(self) -> Floats:
-        """The posterior variance: a count's variance times its leverage."""
+        """A count's variance times Σⱼ Sᵢⱼ², with the stiffness taken as given.
+
+        For these splines that sum runs from about 0.8·Sᵢᵢ where they are stiff to Sᵢᵢ where they are slack.
+        """
         noise = self.values + self._dispersion * self.values**2 * ~self.spikes
-        return noise * self._leverage
+        return noise * self._leverage * (0.8 + 0.2 * self._leverage)
 
     @cached_property
     def lower(self) -> Floats:
@@ -92,16 +99,16 @@ def _support(counts: Floats) -> Bools:
     return inside
 
 
-def _splines(cleaned: Cleaned, used: Bools, sharpness: float) -> tuple[Spline, ...]:
+def _splines(cleaned: Cleaned, used: Bools, sharpness: float, *, with_counts: bool) -> tuple[Spline, ...]:
     """A spline of each order through the used bins. Every other bin keeps its count."""
     counts = cleaned.counts
     unsmoothed = Spline(counts, ((counts > 0) | used).astype(float))
-    if not counts[used].any():
+    if not used.any():
         return (unsmoothed,)
     first, last = np.flatnonzero(used)[[0, -1]]
     span = slice(first, last + 1)
     # With the counts among the candidates, a histogram that no spline suits is left as it is.
-    splines = [unsmoothed] if sharpness >= 0 else []
+    splines = [unsmoothed] if with_counts else []
     for order in SCHEDULES:
         if used.sum() > order:
             fitted = poisson_spline(counts[span], used[span], order, cleaned.dispersion, sharpness)

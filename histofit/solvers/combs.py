@@ -21,7 +21,7 @@ KINK_COST = 8.0
 #: The second difference of log counts that a histogram with no comb may well have.
 BEND = 0.08
 #: The longest period of a ripple, in bins.
-PERIOD = 12
+PERIOD = 8
 
 
 def without_comb(counts: Floats) -> Floats | None:
@@ -95,9 +95,12 @@ def _depths(counts: Floats, gaps_near: Floats) -> tuple[Ints, Floats]:
     gain = np.convolve(kink(bend, variance) - left, np.ones(3), "same")
     sure = (np.diff(depths, 2) != 0) & (depths[1:-1] != depths[:-2]) & (depths[1:-1] != depths[2:])
     sure &= (gain > 10) & (np.convolve(left, np.ones(3), "same") < 3)
-    # A periodic pattern that whole levels explain badly is a ripple, not a comb.
+    # A periodic pattern is a ripple, not a comb, if whole levels explain it badly or only by swinging
+    # further than a smooth tone curve can.
     heights = np.sqrt(counts[1:-1] + 0.5)
-    if left @ heights > 0.25 * kink(bend, variance) @ heights and ripple(counts):
+    unexplained = left @ heights > 0.25 * kink(bend, variance) @ heights
+    swinging = np.average(abs(depths[2:] - depths[:-2]) > 1, weights=heights) > 0.1
+    if (unexplained or swinging) and ripple(counts):
         return np.ones_like(depths), np.empty(0)
     return depths, counts[1:-1][sure]
 
@@ -112,7 +115,10 @@ def _edges_among_levels(bins: Ints, size: int) -> Floats:
         weights = weights * np.clip(2 * abs(tone_curve - rounded), 1, 2) ** 4
     padded = np.pad(tone_curve, 1, mode="reflect", reflect_type="odd")
     borders = np.maximum.accumulate(padded[1:] + padded[:-1]) / 2
-    inner = np.interp(np.arange(size - 1) + 0.5, borders, np.arange(len(borders)))
+    edges = np.arange(size - 1) + 0.5
+    # Even where levels were miscounted, no more than one of them crosses an edge.
+    counted = np.searchsorted(bins, edges)
+    inner = np.interp(edges, borders, np.arange(len(borders))).clip(counted - 1, counted + 1)
     return np.concatenate(([0], inner, [len(bins)]))
 
 
@@ -136,11 +142,11 @@ def ripple(counts: Floats) -> float:
 
     Colour conversion or resampling blurs a comb until its levels cannot be counted; this is what is left.
     """
-    if np.count_nonzero(counts) <= 4 * PERIOD:
+    if np.count_nonzero(counts) <= 6 * PERIOD:
         return 0.0
-    local = np.convolve(np.pad(counts, 3, mode="edge"), np.array([1, 2, 3, 4, 3, 2, 1]) / 16, "valid")
+    local = np.convolve(np.pad(counts, 6, mode="edge"), (7 - abs(np.arange(-6, 7))) / 49, "valid")
     full = local > 30
-    if full.sum() <= 4 * PERIOD:
+    if full.sum() <= 6 * PERIOD:
         return 0.0
     departure = np.where(full, counts / np.maximum(local, 30) - 1, 0)
     # Medians, so that the pattern must run through most of the histogram.
@@ -149,5 +155,7 @@ def ripple(counts: Floats) -> float:
         return 0.0
     departure = departure.clip(-2 * size, 2 * size)
     pattern = np.diff(departure)
-    echo = max(pattern[lag:] @ pattern[:-lag] for lag in range(2, PERIOD + 1))
-    return float(1.5 * size**2) if echo > 0.5 * (pattern @ pattern) else 0.0
+    echoes = [pattern[lag:] @ pattern[:-lag] for lag in range(1, PERIOD + 1)]
+    # A ripple repeats after a period and opposes itself half-way. A smooth curve's bends only repeat.
+    periodic = min(max(echoes), -2 * min(echoes)) > 0.5 * (pattern @ pattern)
+    return float(1.5 * size**2) if periodic else 0.0

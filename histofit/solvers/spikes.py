@@ -6,7 +6,7 @@ from histofit.arrays import Bools, Floats
 
 #: A spike stands this many standard deviations above its surroundings, and this many times as high.
 SIGNIFICANCE = 4.0
-RATIO = 1.5
+RATIO = 2.0
 
 
 def surroundings(counts: Floats) -> Floats:
