@@ -1,15 +1,19 @@
-"""Blurred, noisy phantoms with known area fractions, and how well each method recovers them.
+"""Blurred, noisy phantoms with known area fractions, and how well each method recovers them."""
 
-usage: python benchmarks/phantoms.py [--cases N] [--seed N]
-"""
+import argparse
+import time
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
+import histofit
+
 
 def microstructure(rng: np.random.Generator, phases: int, size: int) -> NDArray[np.intp]:
-    """Labels in one of three arrangements: grains that all touch, layers, or inclusions laid over each other."""
+    """Labels as grains that all touch, as layers, or as inclusions laid over each other."""
     grain = rng.uniform(4, 14)
     shares = 0.05 + (1 - 0.05 * phases) * rng.dirichlet(np.full(phases, 2.0))
 
@@ -49,3 +53,81 @@ def phantom(
     image = rng.normal(gaussian_filter(levels[labels], blur), gaussian_filter(noises[labels], blur))
     fractions = np.bincount(labels.ravel(), minlength=phases) / labels.size
     return image.round().clip(0, 255).astype(np.uint8), fractions
+
+
+def estimates(image: NDArray[np.uint8], phases: int) -> dict[str, NDArray[np.float64]]:
+    """Each method's fractions, given the number of phases."""
+    from skimage.filters import threshold_multiotsu
+    from sklearn.mixture import GaussianMixture
+
+    def shares(labels: NDArray[np.intp]) -> NDArray[np.float64]:
+        return np.bincount(labels.ravel(), minlength=phases) / labels.size
+
+    pixels = image.reshape(-1, 1).astype(float)
+    mixture = GaussianMixture(phases, random_state=0).fit(pixels)
+    order = mixture.means_.ravel().argsort()
+    return {
+        "histofit `Phases`": histofit.Phases(phases).fit(histofit.histogram(image)).fractions,
+        "scikit-image multi-Otsu": shares(np.digitize(image, threshold_multiotsu(image, phases), right=True)),
+        "scikit-learn mixture, weights": mixture.weights_[order],
+        "scikit-learn mixture, labels": shares(mixture.predict(pixels))[order],
+    }
+
+
+def accuracy(rng: np.random.Generator, cases: int) -> None:
+    errors: dict[str, list[float]] = {}
+    counted = 0
+    for phases in (2, 3, 4) * cases:
+        image, truth = phantom(rng, phases)
+        for name, fractions in estimates(image, phases).items():
+            errors.setdefault(name, []).append(np.abs(fractions - truth).sum() / 2)
+        counted += histofit.Phases().fit(histofit.histogram(image)).method.count == phases
+    print("| Method | 2 phases | 3 phases | 4 phases | All |\n| --- | --- | --- | --- | --- |")
+    for name, own in errors.items():
+        means = [*np.reshape(own, (cases, 3)).mean(axis=0), np.mean(own)]
+        print(f"| {name} | {' | '.join(f'{mean:.2%}' for mean in means)} |")
+    ours, *peers = (np.mean(own) for own in errors.values())
+    print(f"\nError over the best peer's: {ours / min(peers):.2f}. Count right in {counted} of {3 * cases}.")
+
+
+def milliseconds(run: Callable[[], object]) -> float:
+    """The processor time of a call that has been made once before."""
+    run()
+    start = time.process_time()
+    run()
+    return 1000 * (time.process_time() - start)
+
+
+def speed(rng: np.random.Generator) -> None:
+    from sklearn.mixture import GaussianMixture
+
+    times: dict[str, list[float]] = {}
+    for _ in range(9):
+        image, _ = phantom(rng, 3)
+        deep = 256 * image.astype(np.uint16) + rng.integers(256, size=image.shape, dtype=np.uint16)
+        runs = {
+            "`Phases(3)`": partial(histofit.Phases(3).fit, histofit.histogram(image)),
+            "`Phases(3)`, 4,096 bins": partial(histofit.Phases(3).fit, histofit.histogram(deep, bins=4096)),
+            "`Phases()`": partial(histofit.Phases().fit, histofit.histogram(image)),
+            "scikit-learn `GaussianMixture(3)`": partial(
+                GaussianMixture(3, random_state=0).fit, image.reshape(-1, 1).astype(float)
+            ),
+        }
+        for name, run in runs.items():
+            times.setdefault(name, []).append(milliseconds(run))
+    print("\n| Three phases, 512×512 | Median time |\n| --- | --- |")
+    for name, own in times.items():
+        print(f"| {name} | {np.median(own):.0f} ms |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=60, help="phantoms for each number of phases")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    accuracy(np.random.default_rng(arguments.seed), arguments.cases)
+    speed(np.random.default_rng(arguments.seed))
+
+
+if __name__ == "__main__":
+    main()

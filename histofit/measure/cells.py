@@ -53,7 +53,7 @@ class Cells:
     def misfit(self, shares: Floats, piled: float) -> float:
         """The share of the pixels outside `piled` that a model puts in other cells, beyond chance."""
         apart = (np.abs(shares - self.shares) - self.noise)[self.present].sum()
-        return float(np.clip(apart / 2 / (self.shares.sum() - piled), 0, 1))
+        return float(np.clip(apart / 2 / max(1, self.shares.sum() - piled), 0, 1))
 
     @property
     def centers(self) -> Floats:
@@ -67,6 +67,8 @@ def make_cells(data: Binned, outside: tuple[int, int] = (0, 0)) -> Cells:
     """
     aside = padding(data.counts)
     counts, missing = data.counts * ~aside, ~data.present
+    # Each hole costs two cells, so bins that are missing all along the axis are taken for a comb.
+    missing &= np.count_nonzero(np.diff(missing)) <= CELLS / 2
     bounds = level_bounds(counts, missing | aside)
     starts = np.ceil(bounds[:-1]).astype(int)
     held, known = np.add.reduceat(counts, starts), ~(missing | aside)[starts]
@@ -79,7 +81,8 @@ def make_cells(data: Binned, outside: tuple[int, int] = (0, 0)) -> Cells:
     firsts = cell_starts(bounds, held, known)
     shares, present = np.add.reduceat(held, firsts) / pixels, known[firsts]
     # A comb moves pixels across an edge, so what one cell gains its neighbour loses.
-    at_edges = np.minimum(held[firsts[1:] - 1], held[firsts[1:]]) / pixels
+    beside = held[[firsts[1:] - 1, firsts[1:]]] / pixels
+    at_edges = np.minimum(beside.mean(axis=0), 2 * beside.min(axis=0))
     moved = np.diff(np.eye(len(shares)), axis=0) * at_edges[:, None]
     comb = jitter(held[known][1:-1], np.diff(bounds)[known][1:-1]) * moved.T @ moved
     # The floor keeps the far tails, where no real noise is Gaussian, from steering the fit.

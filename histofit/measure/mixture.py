@@ -66,13 +66,14 @@ class Mixture:
     def fractions(self) -> Floats:
         """Blur keeps each phase's area, so a mixed pixel counts for each phase by its share."""
         areas = self.weights @ layout(len(self.means)).mix
-        return (areas + 1e-300) / (areas + 1e-300).sum()
+        return np.asarray((areas + 1e-300) / (areas + 1e-300).sum())
 
     def components(self, edges: Floats) -> Floats:
         """Phases × bins: the share of the pixels between the edges, with the tails in the end bins."""
         used = self.weights > 0
         z, _ = standardized(edges, self.means, self.sigmas)
-        return (layout(len(self.means)).mix.T * self.weights)[:, used] @ masses(z[used]).clip(0)
+        owned = layout(len(self.means)).mix.T * self.weights
+        return np.asarray(owned[:, used] @ masses(z[used]).clip(0))
 
     def crossings(self) -> Floats:
         """Between each two rising means, the cut that gives the fewest of their pixels to the other."""
@@ -89,7 +90,9 @@ class Mixture:
 def contrast_to_noise(means: Floats, sigmas: Floats) -> Floats:
     """(μ₂ − μ₁) / √((σ₁² + σ₂²)/2) between neighbours; infinite where there is no noise."""
     noise = np.hypot(sigmas[:-1], sigmas[1:]) / math.sqrt(2)
-    return np.divide(np.diff(means), noise, out=np.full(len(noise), np.inf), where=noise > 0)
+    contrast = np.full(len(noise), np.inf)
+    np.divide(np.diff(means), noise, out=contrast, where=noise > 0)
+    return contrast
 
 
 def standardized(edges: Floats, means: Floats, sigmas: Floats) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ from histofit.solvers.fit import Fit
 #: share of its own height.
 SIGNIFICANCE = 4.5
 RELIEF = 0.05
-#: The least share of the pixels that a peak must hold.
+#: The least share of the pixels that a peak must hold above its saddle.
 SMALLEST = 0.001
 
 
@@ -51,30 +51,32 @@ def find_peaks(fit: Fit) -> Landscape:
     x, curve, counts = data.centers[data.present], fit.smoothed[data.present], data.counts[data.present]
     if not counts.any():
         return Landscape((), ())
-    tops = maxima(curve)
-    left, right = saddles(curve, tops)
-    floor = np.r_[curve, 0]
-    prominences = curve[tops] - np.maximum(floor[left], floor[right])
-    real = prominences > RELIEF * curve[tops]
-    teeth = tooth_heights(counts)
+    tops, teeth = maxima(curve), tooth_heights(counts)
+    # The gaps of a comb are all equally deep; the true saddle is the one between the shortest teeth.
+    left, right = saddles(curve, tops, curve + 1e-6 * teeth)
+    floor = np.append(curve, 0)
+    bases = np.maximum(floor[left], floor[right])
+    real = bases < (1 - RELIEF) * curve[tops]
     for side in (left, right):
         tested = real & (side >= 0)
         real[tested] = stands_out(counts, teeth, tops[tested], side[tested])
-    # The summit has no saddle, so it is held against the lowest point: a flat histogram has no peak.
-    summit, lowest = curve[tops].argmax(keepdims=True), curve.argmin(keepdims=True)
-    if len(curve) > 1 and curve.min() > curve.max() / 2:
-        real[summit] = stands_out(counts, teeth, tops[summit], lowest)
+    if curve.min() > curve.max() / 2 and len(curve) > 1:
+        # The summit has no saddle, so it is held against the lowest bin: a flat histogram has no peak.
+        summit = (left < 0) & (right < 0)
+        real[summit] = stands_out(counts, teeth, tops[summit], np.array([curve.argmin()]))
 
     peaks, kept = [], []
     # Leaving out the tallest bin keeps padding from making every other peak look small.
     least = SMALLEST * (counts.sum() - counts.max())
-    for top, prominence in zip(tops[real], prominences[real], strict=True):
-        start, end = crossings(curve, top, curve[top] - prominence / 2)
-        if counts[round(start + 0.01) : round(end - 0.01) + 1].sum() >= least or top == tops[summit]:
-            ends = np.interp(
-                [start, end], np.arange(-1, len(x) + 1), np.r_[x[0] - data.width, x, x[-1] + data.width]
-            )
-            peaks.append(Peak(float(x[top]), float(curve[top]), float(ends[1] - ends[0]), float(prominence)))
+    axis = np.r_[x[0] - data.width, x, x[-1] + data.width]
+    for top, base, start, end in zip(tops[real], bases[real], left[real], right[real], strict=True):
+        sides = crossings(curve, top, (curve[top] + base) / 2)
+        crown = slice(max(0, int(sides[0])), int(sides[1]) + 2)
+        # A curve that rings beside a spike has lobes with few pixels under them.
+        borne = counts[crown].sum() >= 0.6 * curve[crown].sum()
+        if borne and (curve[start + 1 : end if end >= 0 else None] - base).clip(0).sum() >= least:
+            ends = np.interp(sides, np.arange(-1, len(x) + 1), axis)
+            peaks.append(Peak(*map(float, (x[top], curve[top], ends[1] - ends[0], curve[top] - base))))
             kept.append(top)
     bottoms = [a + bottom(curve[a : b + 1]) for a, b in pairwise(kept)]
     return Landscape(tuple(peaks), tuple(Valley(float(x[i]), float(curve[i])) for i in bottoms))
@@ -88,17 +90,17 @@ def maxima(curve: Floats) -> Ints:
     return (moves[:-1][turns] + moves[1:][turns] - 1) // 2
 
 
-def saddles(curve: Floats, tops: Ints) -> tuple[Ints, Ints]:
-    """The lowest bin on the way from each top to a higher one, leftwards and rightwards; else −1."""
-    heights = curve.tolist()
-    dips = [a + int(curve[a:b].argmin()) for a, b in pairwise(tops.tolist())]
+def saddles(curve: Floats, tops: Ints, depth: Floats) -> tuple[Ints, Ints]:
+    """The bin of least `depth` between each top and a higher one, leftwards and rightwards; else −1."""
+    heights, depths = curve.tolist(), depth.tolist()
+    dips = [a + int(depth[a:b].argmin()) for a, b in pairwise(tops.tolist())]
 
     def sweep(order: list[int], between: list[int], ties: bool) -> Ints:
         found: list[int] = []
         stack: list[tuple[float, int]] = []
         for top, dip in zip(order, [-1, *between], strict=True):
             while stack and (stack[-1][0] < heights[top] or (ties and stack[-1][0] == heights[top])):
-                dip = min(dip, stack.pop()[1], key=heights.__getitem__)
+                dip = min(dip, stack.pop()[1], key=depths.__getitem__)
             found.append(dip if stack else -1)
             stack.append((heights[top], dip))
         return np.array(found)
@@ -113,7 +115,8 @@ def tooth_heights(counts: Floats) -> Floats:
     beside = (around[:-2] + around[2:]) / 2
     teeth = np.flatnonzero(counts > 1.3 * beside + 2 * np.sqrt(counts))
     if len(teeth) <= MOST_LEVELS:
-        return counts
+        # Too slight a comb to recognise still leaves lone gaps, or bins with five levels beside four.
+        return np.where(counts > 0, 0.25 * counts, np.minimum(around[:-2], around[2:]))
     gaps = np.diff(teeth)
     # A gap far longer than those on both sides of it is a real valley.
     regular = gaps <= 3 * np.maximum(np.r_[gaps[1:], 0], np.r_[0, gaps[:-1]])
@@ -134,10 +137,15 @@ def stands_out(counts: Floats, teeth: Floats, tops: Ints, dips: Ints) -> Bools:
         start, end = np.maximum(middle - reach, 0), np.minimum(middle + reach + 1, len(counts))
         return (ranks[end] - ranks[start]) / (end - start), end - start
 
-    (high, high_bins), (low, low_bins) = window(tops), window(dips)
+    fits = reach < np.abs(tops - dips)
+    # The dip's window is also tried on the top's side alone, since a spike may lie just beyond it.
+    middles = dips + np.multiply.outer([0, 1], np.sign(tops - dips) * reach * fits)
+    (high, high_bins), (low, low_bins) = window(tops), window(middles)
     noise = np.sqrt(high / high_bins + low / low_bins)
-    margin = SIGNIFICANCE * noise + 1.2 * teeth[dips] / np.minimum(high_bins, low_bins)
-    return np.asarray(((high - low > margin) & (reach < np.abs(tops - dips))).any(axis=0))
+    margin = SIGNIFICANCE * noise + 1.2 * np.maximum(teeth[dips], teeth[middles]) / np.minimum(
+        high_bins, low_bins
+    )
+    return np.asarray(((high - low > margin) & fits).any(axis=(0, 1)))
 
 
 def crossings(curve: Floats, top: int, level: float) -> tuple[float, float]:

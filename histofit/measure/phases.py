@@ -133,6 +133,8 @@ def from_mixture(data: Binned, cells: Cells, fit: Trial) -> PhaseFit:
         thresholds=data.centers[0] + data.width * fit.crossings(),
         components=components,
         misfit=misfit,
-        padding=max(0.0, float(1 - (cells.shares.sum() - fit.piled) * cells.pixels / data.counts.sum())),
+        padding=max(
+            0.0, float(1 - max(1, cells.shares.sum() - fit.piled) * cells.pixels / data.counts.sum())
+        ),
         caveat=caveat,
     )

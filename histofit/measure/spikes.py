@@ -31,13 +31,16 @@ def neighbours(counts: Floats, *distances: int) -> Floats:
 def padding(counts: Floats) -> Bools:
     """The spikes that can be neither the tip of a narrow peak nor a clipped tail."""
     found = spikes(counts) & ~towers(neighbours(counts, 1), neighbours(counts, 2, 3))
+    if found.sum() > MOST_LEVELS:
+        return np.zeros_like(found)
     typical = np.median(np.diff(np.flatnonzero(counts)))
     for flags, inwards in ((found, counts), (found[::-1], counts[::-1])):
         # A few hot or dead pixels beyond a clipped pile do not make it any less the end.
         end = (np.cumsum(inwards) > 0.01 * inwards[flags][:1].sum()).argmax()
         if flags[end] and inwards[end + 1 : end + 1 + int(3 * typical)].any():
             flags[:end], flags[end] = inwards[:end] > 0, False
-    return found
+    # With next to nothing beside it, a spike is the image.
+    return found & (np.count_nonzero(counts[~found]) > 3)
 
 
 def pure_levels(counts: Floats) -> Ints:
