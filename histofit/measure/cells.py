@@ -52,7 +52,8 @@ class Cells:
 
     def misfit(self, shares: Floats, piled: float) -> float:
         """The share of the pixels outside `piled` that a model puts in other cells, beyond chance."""
-        apart = (np.abs(shares - self.shares) - self.noise)[self.present].sum()
+        # Neighbouring pixels are not independent, so chance is given more than its 0.8 deviations.
+        apart = (np.abs(shares - self.shares) - 1.25 * self.noise)[self.present].sum()
         return float(np.clip(apart / 2 / max(1, self.shares.sum() - piled), 0, 1))
 
     @property

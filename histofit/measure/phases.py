@@ -118,6 +118,7 @@ def from_mixture(data: Binned, cells: Cells, fit: Trial) -> PhaseFit:
     drawn = fit.components(np.arange(first - 1, last + 3) - 0.5) * cells.pixels
     drawn[:, [1, -2]] += drawn[:, [0, -1]] * cells.present[[0, -1]]
     components = np.pad(drawn[:, 1:-1], [(0, 0), (first, len(data.counts) - 1 - last)])
+    in_phases = max(1, cells.shares.sum() - fit.piled) * cells.pixels
     misfit = cells.misfit(fit.shares, fit.piled)
     if misfit > FAIR_MISFIT:
         caveat = f"The model does not describe this histogram: it misplaces {misfit:.1%} of the pixels."
@@ -133,8 +134,6 @@ def from_mixture(data: Binned, cells: Cells, fit: Trial) -> PhaseFit:
         thresholds=data.centers[0] + data.width * fit.crossings(),
         components=components,
         misfit=misfit,
-        padding=max(
-            0.0, float(1 - max(1, cells.shares.sum() - fit.piled) * cells.pixels / data.counts.sum())
-        ),
+        padding=max(0.0, round(float(1 - in_phases / data.counts.sum()), 12)),
         caveat=caveat,
     )

@@ -11,7 +11,7 @@ from histofit.measure.mixture import contrast_to_noise
 
 MOST_PHASES = 8
 #: The largest misfit at which the model still describes a histogram.
-FAIR_MISFIT = 0.02
+FAIR_MISFIT = 0.0175
 #: Neighbours with less contrast-to-noise describe one skewed peak.
 LEAST_CONTRAST = 2
 LEAST_FRACTION = 0.0002
