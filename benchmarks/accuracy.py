@@ -23,6 +23,7 @@ from benchmarks.cases import LEVELS, Case
 from histofit import Adaptive, KernelRegression, Lowess
 from histofit.arrays import Floats
 from histofit.solvers.bandwidth import hellinger
+from histofit.solvers.fit import Method
 
 #: Takes one histogram in each row to one curve in each row.
 Smoother = Callable[[Floats], Floats]
@@ -43,6 +44,10 @@ write.table(t(apply(counts, 1, fit)), row.names = FALSE, col.names = FALSE)
 """
 
 
+def smoothed(method: Method, counts: Floats) -> Floats:
+    return method.fit(counts).smoothed
+
+
 def by_row(smooth: Callable[[Floats], Floats]) -> Smoother:
     return partial(np.apply_along_axis, smooth, 1)
 
@@ -61,7 +66,7 @@ def has_mgcv() -> bool:
 
 def smoothers() -> dict[str, Smoother]:
     """histofit's methods, then the peers that are installed."""
-    found = {name: by_row(lambda y, m=method: m.fit(y).smoothed) for name, method in METHODS.items()}
+    found = {name: by_row(partial(smoothed, method)) for name, method in METHODS.items()}
     if has_mgcv():
         found["R mgcv, adaptive Poisson GAM"] = partial(mgcv, "ad")
         found["R mgcv, Poisson GAM"] = partial(mgcv, "ps")

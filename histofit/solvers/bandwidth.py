@@ -31,7 +31,7 @@ LEAST_TRIAL_RIDGE = 1e-8
 def choose(method: M, data: Binned) -> M:
     """`method` with a number for each "auto" that applies, from the range of its slider.
 
-    Costs one Adaptive fit and about 15 trial fits for one setting, or 45 for two.
+    Costs one Adaptive fit and a few dozen trial fits.
     """
     scales = {
         name: np.geomspace(*spec.slider, STEPS + 1)

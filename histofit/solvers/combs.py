@@ -32,7 +32,8 @@ def without_comb(counts: Floats) -> Floats | None:
     gaps, sure_gaps = _gaps(counts, occupied)
     span = np.arange(occupied[0], occupied[-1] + 1)
     kept = span[~gaps[span]]
-    depths, sure_doubles = _depths(counts[kept], np.convolve(gaps, np.ones(5), "same")[kept])
+    gaps_near = _within(gaps, 2)[kept]
+    depths, sure_doubles, sharp = _depths(counts[kept], gaps_near)
     # Teeth in a far tail hold too few pixels to speak for the histogram.
     heights = np.r_[sure_gaps, sure_doubles]
     if (heights > 0.1 * np.sqrt(counts[occupied]).mean() ** 2).sum() < TEETH:
@@ -40,12 +41,22 @@ def without_comb(counts: Floats) -> Floats | None:
 
     # A point mass belongs to its bin and is not spread.
     density = counts[kept] / depths
-    spread = np.where(find_spikes(density), surroundings(density), density)
+    spikes = find_spikes(density)
+    spread = np.where(spikes, surroundings(density), density)
     result = np.zeros(len(counts))
     result[kept] = (density - spread) * depths
-    places = _edges_among_levels(np.repeat(kept, depths), len(counts))
+    # Levels cannot be counted on a peak that is only a few bins wide, so its pixels stay where they are.
+    sharp &= _within(spikes & find_spikes(counts[kept]), 1) == 0
+    pinned = np.zeros(len(counts), bool)
+    pinned[kept] = (_within(sharp, 3) > 0) & (gaps_near == 0)
+    places = _edges_among_levels(np.repeat(kept, depths), pinned)
     result += np.diff(_cumulative(spread, depths, places)).clip(0)
     return result
+
+
+def _within(marked: Bools, reach: int) -> Floats:
+    """How many marked bins lie within `reach` of each bin."""
+    return np.convolve(marked, np.ones(2 * reach + 1), "same")
 
 
 def _gaps(counts: Floats, occupied: Ints) -> tuple[Bools, Floats]:
@@ -63,10 +74,10 @@ def _gaps(counts: Floats, occupied: Ints) -> tuple[Bools, Floats]:
     return gaps & (counts == 0), beside[regular & (surprise > 12)]
 
 
-def _depths(counts: Floats, gaps_near: Floats) -> tuple[Ints, Floats]:
+def _depths(counts: Floats, gaps_near: Floats) -> tuple[Ints, Floats, Bools]:
     """The source levels m in each bin that make log(count/m) smoothest, by Viterbi's algorithm.
 
-    Also gives the counts of the teeth that are beyond doubt.
+    Also gives the counts of the teeth that are beyond doubt, and the bins too sharp to judge.
     """
     depth = np.arange(1, DEEPEST + 1)
     before, here, after = np.ix_(depth, depth, depth)
@@ -101,11 +112,11 @@ def _depths(counts: Floats, gaps_near: Floats) -> tuple[Ints, Floats]:
     unexplained = left @ heights > 0.25 * kink(bend, variance) @ heights
     swinging = np.average(abs(depths[2:] - depths[:-2]) > 1, weights=heights) > 0.1
     if (unexplained or swinging) and ripple(counts):
-        return np.ones_like(depths), np.empty(0)
-    return depths, counts[1:-1][sure]
+        return np.ones_like(depths), np.empty(0), np.zeros(len(depths), bool)
+    return depths, counts[1:-1][sure], np.pad(left > 0.7 * KINK_COST, 1)
 
 
-def _edges_among_levels(bins: Ints, size: int) -> Floats:
+def _edges_among_levels(bins: Ints, pinned: Bools) -> Floats:
     """How many source levels lie below each bin edge, given the bin that each level was rounded to."""
     rounded = bins.astype(float)
     tone_curve, weights = rounded, np.ones(len(bins))
@@ -115,10 +126,10 @@ def _edges_among_levels(bins: Ints, size: int) -> Floats:
         weights = weights * np.clip(2 * abs(tone_curve - rounded), 1, 2) ** 4
     padded = np.pad(tone_curve, 1, mode="reflect", reflect_type="odd")
     borders = np.maximum.accumulate(padded[1:] + padded[:-1]) / 2
-    edges = np.arange(size - 1) + 0.5
+    edges = np.arange(len(pinned) - 1) + 0.5
     # Even where levels were miscounted, no more than one of them crosses an edge.
-    counted = np.searchsorted(bins, edges)
-    inner = np.interp(edges, borders, np.arange(len(borders))).clip(counted - 1, counted + 1)
+    counted, slack = np.searchsorted(bins, edges), ~(pinned[:-1] | pinned[1:])
+    inner = np.interp(edges, borders, np.arange(len(borders))).clip(counted - slack, counted + slack)
     return np.concatenate(([0], inner, [len(bins)]))
 
 

@@ -64,3 +64,10 @@ def test_a_photograph_has_no_comb(name):
 @pytest.mark.parametrize("name", cases.MIXTURES)
 def test_bends_in_a_noiseless_curve_are_no_comb(name):
     assert not Adaptive().fit(np.rint(cases.mixture(name) * 1e9)).combed
+
+
+@pytest.mark.parametrize("gamma", [1.48, 1.62, 1.93])
+def test_a_peak_squeezed_into_a_few_bins_is_not_made_worse(gamma):
+    scene = cases.photograph("hubble_deep_field.jpg")
+    case = cases.combed(scene, lambda x: 255 * (x / 255) ** gamma, 500_000, np.random.default_rng(0))
+    assert hellinger(Adaptive().fit(case.counts).values, case.truth) < hellinger(case.counts, case.truth)
