@@ -91,7 +91,7 @@ def analyze_image(
     histogram = counter.histogram(counting, rule.values if rule.method == "manual" else (), progress)
     steps = steps_for(histogram)
     analysis = analyze(histogram, settings, steps=steps)
-    if overlay and counter.image.channels[:3] == RGB:
+    if overlay and counter.image.is_colour:
         method = next(method for method in settings.methods if method.key == settings.smoothed)
         for name in RGB:
             counted = counter.histogram(replace(counting, channel=name), progress=progress)

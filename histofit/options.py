@@ -2,7 +2,9 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, Literal
@@ -103,3 +105,19 @@ def _as_float(number: Real) -> float:
         return float(number)
     except OverflowError:
         return math.inf
+
+
+def typed(text: str) -> int | float | str:
+    """A number if `text` reads as one, with a decimal point or comma. The setting decides what is allowed."""
+    plain = text.strip().replace("−", "-")
+    # 1,024 may be a thousand or about one, so it stays text and is refused.
+    if not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain):
+        for kind in int, float:
+            with suppress(ValueError):
+                return kind(plain.replace(",", "."))
+    return text
+
+
+def typed_list(text: str) -> list[Any]:
+    """Numbers apart by commas, spaces or semicolons. Beside semicolons, a comma is a decimal one."""
+    return [typed(word) for word in text.replace(";" if ";" in text else ",", " ").split()]

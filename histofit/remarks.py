@@ -1,6 +1,7 @@
 """Numbers and facts about a histogram in words, the same in the window and on a terminal."""
 
 import math
+import unicodedata
 
 from histofit.counting.histogram import Histogram
 
@@ -36,3 +37,8 @@ def number(value: float, resolution: float = 0.0) -> str:
 
 def percent(share: float) -> str:
     return "<0.01%" if 0 < share < 5e-5 else f"{share:.2%}"
+
+
+def printable(text: str) -> str:
+    """A file name with its control characters spelled out, as they would steer a terminal or break XML."""
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)

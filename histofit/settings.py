@@ -34,9 +34,7 @@ class Figure(Options):
     residuals: bool = option(True, "Residuals", "Show each bin's distance from the smoothed histogram's fit")
     peaks: bool = option(True, "Peaks and valleys", "Mark the peaks and valleys of the smoothed histogram")
     thresholds: bool = option(True, "Thresholds", "Draw the thresholds and the classes between them")
-    colours: bool = option(
-        False, "Red, green and blue", "Overlay each colour channel with its smoothed curve"
-    )
+    colours: bool = option(False, "RGB overlay", "Overlay each colour channel with its smoothed curve")
     width: int = option(900, "Width", "The figure's width, in points", low=300, high=4000, whole=True)
     height: int = option(560, "Height", "The figure's height, in points", low=200, high=4000, whole=True)
     scale: float = option(2.0, "Scale", "Pixels for each point of a PNG", low=0.5, high=8)

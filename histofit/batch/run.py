@@ -28,6 +28,13 @@ T = TypeVar("T")
 JOBS = Option("Jobs", "How many images to work on at once", low=1, high=1024, whole=True, optional=True)
 MEMORY = Option("Memory", "The gigabytes that the images under way may take together", above=True, high=1e6)
 DEFAULT_MEMORY = 2.0
+SWITCHES = {
+    "figures": Option("Figures", "Also write NAME-figure.png"),
+    "masks": Option("Label masks", "Also write NAME-mask.png, or .tif for a stack"),
+    "reports": Option("JSON reports", "Also write NAME.json"),
+    "shared_bins": Option("The same bins for every image", "Give every image the same bins"),
+    "stacks": Option("Each folder is one stack", "Take each folder as one stack of slices"),
+}
 
 
 def run_batch(

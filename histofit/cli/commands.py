@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from histofit.analysis import Analysis, analyze_image
-from histofit.cli.flags import Parser, add_settings, chosen_settings
+from histofit.cli.flags import Parser, add_settings, as_help, chosen_settings
 from histofit.counting.count import Recounter
 from histofit.counting.pieces import Progress, unwatched
 from histofit.errors import HistofitError
@@ -20,7 +20,7 @@ from histofit.export.table import histogram_table
 from histofit.gui import draw, run
 from histofit.images import open_image
 from histofit.machine import sample_path
-from histofit.remarks import remarks
+from histofit.remarks import printable, remarks
 from histofit.version import __version__
 
 
@@ -85,7 +85,7 @@ def fit(words: list[str]) -> int:
 
 
 def batch(words: list[str]) -> int:
-    from histofit.batch.run import DEFAULT_MEMORY, JOBS, MEMORY, run_batch
+    from histofit.batch.run import DEFAULT_MEMORY, JOBS, MEMORY, SWITCHES, run_batch
     from histofit.batch.summary import OK
 
     parser = Parser(
@@ -97,20 +97,17 @@ def batch(words: list[str]) -> int:
     parser.add_argument(
         "-o", "--output", required=True, metavar="DIR", help="where NAME.csv and summary.csv go"
     )
-    parser.add_argument("--figures", action="store_true", help="also write NAME-figure.png")
-    parser.add_argument("--masks", action="store_true", help="also write NAME-mask.png, or .tif for a stack")
-    parser.add_argument("--reports", action="store_true", help="also write NAME.json")
-    parser.add_argument("--shared-bins", action="store_true", help="give every image the same bins")
-    parser.add_argument("--stacks", action="store_true", help="take each folder as one stack of slices")
+    for name, switch in SWITCHES.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=as_help(switch))
     parser.add_argument(
-        "-j", "--jobs", type=int, metavar="N", help=f"{JOBS.help.lower()} (default: one for each core)"
+        "-j", "--jobs", type=int, metavar="N", help=f"{as_help(JOBS)} (default: one for each core)"
     )
     parser.add_argument(
         "--memory",
         type=float,
         default=DEFAULT_MEMORY,
         metavar="GB",
-        help=f"{MEMORY.help.lower()} (default: %(default)g)",
+        help=f"{as_help(MEMORY)} (default: %(default)g)",
     )
     add_settings(parser)
     parsed = parser.parse_intermixed_args(words)
@@ -121,16 +118,13 @@ def batch(words: list[str]) -> int:
     except HistofitError as error:
         parser.error(str(error))
 
-    choices = {
-        name: getattr(parsed, name)
-        for name in ("masks", "reports", "shared_bins", "stacks", "jobs", "memory")
-    }
+    choices = {name: getattr(parsed, name) for name in (*SWITCHES, "jobs", "memory")}
+    choices["draw"] = draw if choices.pop("figures") else None
     with _progress("batch") as progress:
         rows = run_batch(
             parsed.paths,
             parsed.output,
             settings,
-            draw=draw if parsed.figures else None,
             progress=progress,
             **choices,
         )
@@ -152,7 +146,7 @@ def _progress(name: str) -> Iterator[Progress]:
         from tqdm import tqdm
 
         layout = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
-        with tqdm(total=100, desc=_printable(name), delay=1, leave=False, bar_format=layout) as bar:
+        with tqdm(total=100, desc=printable(name), delay=1, leave=False, bar_format=layout) as bar:
             yield lambda share: bar.update(int(100 * share) - bar.n)
     finally:
         signal.signal(signal.SIGTERM, before)
@@ -179,9 +173,4 @@ def _print(text: str) -> None:
 
 
 def _say(line: str) -> None:
-    print(f"histofit: {_printable(line)}", file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    """A file name must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    print(f"histofit: {printable(line)}", file=sys.stderr)

@@ -8,7 +8,7 @@ from typing import Any
 from histofit.counting.regions import SHAPES, Mask, Polygon, Region
 from histofit.errors import HistofitError
 from histofit.export.stored import load_settings
-from histofit.options import Option
+from histofit.options import Option, typed, typed_list
 from histofit.settings import FITS, SMOOTHED, Settings
 
 
@@ -26,7 +26,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     general = parser.add_argument_group("Settings", argument_default=argparse.SUPPRESS)
     general.add_argument("--settings", metavar="REPORT", help="start from a JSON report's settings")
     general.add_argument(
-        "--fits", type=_words, metavar="A,B", help=f"the fits that are on: {', '.join(FITS.choices)}"
+        "--fits", type=typed_list, metavar="A,B", help=f"the fits that are on: {', '.join(FITS.choices)}"
     )
     _add(general, "--smoothed", "smoothed", SMOOTHED, Settings().smoothed)
     for key, group in Settings().groups.items():
@@ -61,39 +61,29 @@ def chosen_settings(parser: argparse.ArgumentParser, parsed: argparse.Namespace)
     return settings.switched("phases", True) if "phases.count" in given else settings
 
 
+def as_help(spec: Option) -> str:
+    return (spec.help[0].lower() + spec.help[1:]).rstrip(".").replace("%", "%%")
+
+
 def _add(section: Any, flag: str, dest: str, spec: Option, default: object) -> None:
     if spec.switch:
         details: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
-        text = f"{spec.help} (default: {'on' if default else 'off'})"
+        text = f"{as_help(spec)} (default: {'on' if default else 'off'})"
     else:
         details = {"type": _value, "metavar": "NAME" if spec.choices else "N"}
-        text = f"{spec.help.rstrip('.')}: {spec.allowed} (default: {str(default).lower()})"
-    section.add_argument(flag, dest=dest, help=(text[0].lower() + text[1:]).replace("%", "%%"), **details)
+        text = f"{as_help(spec)}: {spec.allowed} (default: {str(default).lower()})"
+    section.add_argument(flag, dest=dest, help=text, **details)
 
 
 def _value(text: str) -> object:
-    """A number if it reads as one. The setting itself decides what is allowed."""
-    for kind in int, float:
-        try:
-            return kind(text)
-        except ValueError:
-            continue
-    return None if text.lower() in ("none", "all") else text
-
-
-def _words(text: str) -> list[str]:
-    return text.replace(",", " ").split()
-
-
-def _values(text: str) -> list[object]:
-    return [_value(word) for word in _words(text)]
+    return None if text.lower() in ("none", "all") else typed(text)
 
 
 def _region(text: str) -> Region | None:
     kind, _, rest = text.partition(":")
     if kind not in SHAPES:
         return None if text == "none" else Mask(Path(text))
-    values: list[Any] = _values(rest)
+    values: list[Any] = typed_list(rest)
     try:
         if kind == "polygon":
             return Polygon([values[i : i + 2] for i in range(0, len(values), 2)])
@@ -127,14 +117,14 @@ _BY_HAND: dict[tuple[str, str], dict[str, Any]] = {
         "help": "rectangle:X,Y,WIDTH,HEIGHT, ellipse:X,Y,WIDTH,HEIGHT, polygon:X,Y,X,Y,... or a mask file",
     },
     ("counting", "ignore"): {
-        "type": _values,
+        "type": typed_list,
         "action": "extend",
         "metavar": "A,B",
         "help": "values to leave out, such as padding",
     },
     ("figure", "caption"): {"metavar": "TEXT", "help": "the title (default: the name of the image)"},
     ("thresholds", "values"): {
-        "type": _values,
+        "type": typed_list,
         "metavar": "A,B",
         "help": "thresholds by hand; each belongs to the class below it",
     },

@@ -46,6 +46,10 @@ def bin_tally(
     return Histogram(
         counts=counts,
         edges=edges,
+        value_range=(
+            float(max(edges[0] + extent.step / 2, possible[0])),
+            float(min(edges[-1] - extent.step / 2, possible[1])),
+        ),
         missing=_missing(edges, counts, possible, (*counting.ignore, *selection.image.nodata)),
         below=int(through[0]),
         above=pixels - int(through[-1]),

@@ -24,7 +24,7 @@ class Channel:
 def channels_of(image: Image) -> list[Channel]:
     """What can be counted in an image, the default first."""
     own = [Channel(name, (index,)) for index, name in enumerate(image.channels)]
-    return [Channel("luma", (0, 1, 2)), *own] if image.channels[:3] == RGB else own
+    return [Channel("luma", (0, 1, 2)), *own] if image.is_colour else own
 
 
 def find_channel(image: Image, wanted: str | int | None) -> Channel:

@@ -30,7 +30,9 @@ class Runs:
 
     def __init__(self, selection: Selection, progress: Progress) -> None:
         self.selection, self.excluded = selection, Counter[str]()
-        self.dtype: np.dtype[Any] = np.dtype(np.float32 if selection.image.dtype in (np.float16, np.float32) else float)
+        self.dtype: np.dtype[Any] = np.dtype(
+            np.float32 if selection.image.dtype in (np.float16, np.float32) else float
+        )
         self.held: list[Array] | None = None
         if selection.size * self.dtype.itemsize <= HELD_BYTES:
             self.held = list(self.map(lambda run: run, progress))

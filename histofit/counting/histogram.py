@@ -43,6 +43,8 @@ class Histogram:
 
     counts: Ints
     edges: Floats
+    #: The lowest and the highest value that the bins take.
+    value_range: tuple[float, float]
     #: Bins that say nothing: their values were left out, or cannot occur.
     missing: Bools
     below: int
@@ -71,6 +73,15 @@ class Histogram:
         return self.edges[:-1] / 2 + self.edges[1:] / 2
 
     @property
+    def width(self) -> float:
+        return float(self.edges[1] - self.edges[0])
+
+    @property
+    def whole(self) -> bool:
+        """Whether the values are integers."""
+        return not self.source.dtype.startswith("float")
+
+    @property
     def pixels(self) -> int:
         return int(self.counts.sum()) + self.below + self.above
 
@@ -78,7 +89,7 @@ class Histogram:
         """The nearest threshold at which `split` is exact; a whole number for integer data."""
         if not self.discrete:
             return float(self.levels[np.abs(self.levels - threshold).argmin()])
-        return float(threshold if self.source.dtype.startswith("float") else np.floor(threshold))
+        return float(np.floor(threshold) if self.whole else threshold)
 
     def split(self, thresholds: Sequence[float]) -> Ints:
         """The pixels in each class between rising, snapped thresholds. A threshold is in the lower class."""

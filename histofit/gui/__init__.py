@@ -1,5 +1,6 @@
 """The window, and figures drawn by its plot. Qt loads when one of these is first used."""
 
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,9 @@ from histofit.settings import Settings
 
 if TYPE_CHECKING:
     from histofit.gui.window import MainWindow
+
+# pyqtgraph would take PyQt where both are installed.
+os.environ.setdefault("PYQTGRAPH_QT_LIB", "PySide6")
 
 __all__ = ["MainWindow", "draw", "run"]
 

@@ -53,3 +53,7 @@ class Image:
     memory: int = 0
     #: Sentences for the user on how the file was read, such as pages that are not counted.
     notes: tuple[str, ...] = ()
+
+    @property
+    def is_colour(self) -> bool:
+        return self.channels[:3] == RGB

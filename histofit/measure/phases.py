@@ -61,7 +61,7 @@ class Phases(Options):
 
     count: int | Auto = option(
         "auto",
-        "Phases",
+        "Count",
         "How many materials the image shows.",
         low=1,
         high=MOST_PHASES,

@@ -38,8 +38,7 @@ def binned(source: Counts) -> Binned:
     if isinstance(source, Binned):
         return source
     if isinstance(source, Histogram):
-        width = float(source.edges[1] - source.edges[0])
-        return Binned(source.counts.astype(float), source.centers, width, ~source.missing)
+        return Binned(source.counts.astype(float), source.centers, source.width, ~source.missing)
     counts = finite("The counts", source)
     if counts.ndim != 1 or not counts.size:
         raise HistofitError("The counts must be a Histogram or a 1-D array; make one with histogram().")

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,6 +17,9 @@ Z_95 = 1.959963984540054
 @dataclass(frozen=True)
 class Method(Options, ABC):
     """A way to draw a curve through counts."""
+
+    #: Whether its fits have `parts` to show.
+    has_parts: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, histogram: Counts) -> "Fit":

@@ -27,6 +27,7 @@ class KernelRegression(Method):
 
     key = "kernel"
     title = "Kernel regression"
+    has_parts = True
 
     kernel: str = option("rbf", "Kernel", "The shape that the curve is built from", choices=KERNELS)
     bandwidth: float | Auto = option(

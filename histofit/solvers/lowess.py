@@ -20,6 +20,7 @@ class Lowess(Method):
 
     key = "lowess"
     title = "LOWESS"
+    has_parts = True
 
     bandwidth: float | Auto = option(
         2.0,

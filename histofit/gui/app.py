@@ -1,0 +1,63 @@
+"""The program around the window: its identity, its error handling and its event loop."""
+
+import gc
+import importlib
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtGui import QFileOpenEvent, QIcon
+from PySide6.QtWidgets import QApplication
+
+from histofit.gui.crash import CrashReporter
+from histofit.gui.window import MainWindow
+from histofit.machine import resource
+from histofit.settings import Settings
+from histofit.version import __version__
+
+
+class FileOpener(QObject):
+    """macOS hands over files from Finder and the Dock as events, one for each file."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._paths: list[str] = []
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QFileOpenEvent):
+            return False
+        self._paths.append(event.file())
+        QTimer.singleShot(50, self, self._open)
+        return True
+
+    def _open(self) -> None:
+        paths, self._paths = self._paths, []
+        self._window.open(*paths)
+
+
+def show(paths: Sequence[str], settings: Settings) -> int:
+    QApplication.setApplicationName("histofit")
+    QApplication.setApplicationVersion(__version__)
+    QApplication.setDesktopFileName("histofit")
+    QApplication.setWindowIcon(QIcon(str(resource("icon.svg"))))
+    # One repaint takes the interpreter back from a worker dozens of times, and waits this long for each.
+    sys.setswitchinterval(2e-4)
+    window = MainWindow(settings)
+    sys.excepthook = CrashReporter(window).report
+    if sys.platform == "darwin" and (app := QApplication.instance()):
+        app.installEventFilter(FileOpener(window))
+    for ending in signal.SIGINT, signal.SIGTERM:
+        signal.signal(ending, lambda *_: QTimer.singleShot(0, QApplication.closeAllWindows))
+    window.open(*paths)
+    window.show()
+    QTimer.singleShot(100, window, threading.Thread(target=_warm_up).start)
+    return QApplication.exec()
+
+
+def _warm_up() -> None:
+    """Loads the solvers' libraries while the user picks an image."""
+    importlib.import_module("scipy.linalg")
+    gc.freeze()  # Collections run on the window's thread; this spares them every module's objects.

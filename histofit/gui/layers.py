@@ -1,0 +1,95 @@
+"""The plot's bars, curves and shaded areas. Each ignores an update that changes nothing."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from histofit.arrays import Array, Bools
+
+T = TypeVar("T", bound=Any)
+
+
+class Pool(Generic[T]):
+    """Items that are reused from one drawing to the next, as their number varies."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self.items: list[T] = []
+        self.make, self._used = make, 0
+
+    def take(self) -> T:
+        if self._used == len(self.items):
+            self.items.append(self.make())
+        self._used += 1
+        self.items[self._used - 1].show()
+        return self.items[self._used - 1]
+
+    def hide_the_rest(self) -> None:
+        for item in self.items[self._used :]:
+            item.hide()
+        self._used = 0
+
+
+class Drawn:
+    """Remembers what an item was last given."""
+
+    _last: tuple[Any, ...] = ()
+
+    def is_new(self, *content: Any) -> bool:
+        last, self._last = self._last, content
+        return not last or not all(a is b or np.array_equal(a, b) for a, b in zip(last, content, strict=True))
+
+
+class Bars(pg.BarGraphItem, Drawn):
+    def __init__(self, panel: pg.PlotWidget) -> None:
+        super().__init__(x0=[0], x1=[1], height=[0], pen=pg.mkPen(None))
+        panel.addItem(self)
+
+    def draw(self, edges: Array, tops: Array, foot: float, colour: str) -> None:
+        if self.is_new(edges, tops, foot, colour):
+            # A hairline in the same colour keeps a bar that is thinner than a pixel from vanishing.
+            pen = pg.mkPen(colour if len(tops) > 400 else None)
+            self.setOpts(x0=edges[:-1], x1=edges[1:], y0=foot, height=tops - foot, brush=colour, pen=pen)
+
+    def blank(self) -> None:
+        self.draw(np.arange(2.0), np.zeros(1), 0, "#00000000")
+
+
+class Curve(pg.PlotDataItem, Drawn):
+    def __init__(self, panel: pg.PlotWidget, exact: bool, name: str | None = None) -> None:
+        super().__init__(name=name, antialias=True, dynamicRangeLimit=None)
+        self.curve.setSegmentedLineMode("off" if exact else "on")
+        self.setZValue(20)
+        panel.addItem(self)
+
+    def draw(self, x: Array, y: Array, colour: str, width: float, present: Bools | None = None) -> None:
+        self.show()
+        if self.is_new(x, y, colour, width, present):
+            pen = pg.mkPen(colour, width=width)
+            pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+            whole = present is None or present.all()
+            self.setData(x, y, pen=pen, connect="finite" if whole else present & np.roll(present, -1))
+
+    def blank(self) -> None:
+        if self.isVisible():
+            self.draw(np.empty(0), np.empty(0), "#00000000", 1)
+            self.hide()
+
+
+class Area(QGraphicsPathItem, Drawn):
+    def __init__(self, panel: pg.PlotWidget) -> None:
+        super().__init__()
+        self.setPen(Qt.PenStyle.NoPen)
+        self.setZValue(10)
+        panel.addItem(self, ignoreBounds=True)
+
+    def draw(self, x: Array, lower: Array, upper: Array, colour: str, alpha: int) -> None:
+        if self.is_new(x, lower, upper, colour, alpha):
+            fill = QColor(colour)
+            fill.setAlpha(alpha)
+            self.setBrush(fill)
+            self.setPath(pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[upper, lower[::-1]]))

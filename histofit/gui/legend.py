@@ -1,0 +1,78 @@
+"""The title and the legend, above the plot so that they hide no data."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from histofit.gui.theme import Theme
+
+LINE, SAMPLE, GAP = 20, 22, 14
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    colours: tuple[str, ...]
+    #: The height of its sample: thin for a curve, thick for an area.
+    thickness: float = 2.5
+
+
+class Legend(QWidget):
+    def __init__(self, theme: Theme, indent: int) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._indent = indent
+        self._content: tuple[Theme, str, list[Entry]] = theme, "", []
+
+    def show_entries(self, theme: Theme, title: str, entries: list[Entry]) -> None:
+        if (theme, title, entries) != self._content:
+            self._content = theme, title, entries
+            self._fit()
+            self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, title, entries = self._content
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for entry, place in zip(entries, self._places(), strict=True):
+                sample = QRectF(
+                    place.x(), place.y() + (LINE - entry.thickness) / 2, SAMPLE - 6, entry.thickness
+                )
+                for colour in entry.colours:
+                    painter.fillRect(sample, QColor(colour))
+                    sample.setLeft(sample.left() + (SAMPLE - 6) / len(entry.colours))
+                painter.setPen(QColor(theme.text))
+                painter.drawText(
+                    QRectF(place.x() + SAMPLE, place.y(), 1000, LINE),
+                    Qt.AlignmentFlag.AlignVCenter,
+                    entry.name,
+                )
+            if title:
+                font = QFont(self.font())
+                font.setBold(True)
+                font.setPointSizeF(font.pointSizeF() * 1.2)
+                painter.setFont(font)
+                room = QRectF(self._indent, 8, self.width() - self._indent - 12, LINE + 2)
+                shown = painter.fontMetrics().elidedText(
+                    title, Qt.TextElideMode.ElideMiddle, int(room.width())
+                )
+                painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, shown)
+
+    def _places(self) -> list[QPointF]:
+        _, title, entries = self._content
+        x, y, places = self._indent, 34 if title else 6, []
+        for entry in entries:
+            width = SAMPLE + self.fontMetrics().horizontalAdvance(entry.name)
+            if x > self._indent and x + width > self.width() - 8:
+                x, y = self._indent, y + LINE
+            places.append(QPointF(x, y))
+            x += width + GAP
+        return places
+
+    def _fit(self) -> None:
+        self.setFixedHeight(int(max((place.y() for place in self._places()), default=6)) + LINE + 2)

@@ -1,0 +1,217 @@
+"""The histogram with its curves and residuals. The window and exported figures both draw with this."""
+
+import html
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QWidget
+
+from histofit.analysis import Analysis
+from histofit.arrays import Array
+from histofit.counting.histogram import Histogram
+from histofit.gui.layers import Area, Bars, Curve, Pool
+from histofit.gui.legend import Entry, Legend
+from histofit.gui.marks import Marks, boundary
+from histofit.gui.scale import LOG_FLOOR, CountAxis, IntensityAxis, scaled, tallest_but_spikes
+from histofit.gui.theme import CHANNEL_COLOURS, Theme, class_colour
+from histofit.gui.widgets import column
+from histofit.settings import METHODS
+
+AXIS_WIDTH = 58
+HEADROOM = 1.26
+
+
+class HistogramPlot(QWidget):
+    """Items are made once and then updated. `exact` strokes whole paths, which is slower and suits print."""
+
+    line_made = Signal(object)
+
+    def __init__(self, theme: Theme, *, exact: bool = False) -> None:
+        super().__init__()
+        self.analysis: Analysis | None = None
+        self.theme, self.title = theme, ""
+        self.legend = Legend(theme, AXIS_WIDTH)
+        self.main, self.strip = _panel(CountAxis("left")), _panel(pg.AxisItem("left"))
+        self.view: pg.ViewBox = self.main.getViewBox()
+        self.bars, self.residuals = Bars(self.main), Bars(self.strip)
+        self.curves = {kind.key: Curve(self.main, exact, kind.title) for kind in METHODS}
+        self._areas = Pool(lambda: Area(self.main))
+        self._outlines = Pool(lambda: Curve(self.main, exact))
+        self.lines = Pool(self._line)
+        self._marks = Marks(self.view, theme)
+        self._whole = 0.0, 1.0
+        self._dressed: Hashable = None
+        self.strip.setFixedHeight(104)
+        self.strip.setMouseEnabled(False, False)
+        self.view.sigXRangeChanged.connect(self._rescale)
+        self.setLayout(column(self.legend, self.main, self.strip, spacing=0))
+        self.show_analysis(None)
+
+    @property
+    def zoom(self) -> tuple[float, float] | None:
+        """The intensities in view, if that is not all of them."""
+        low, high = self.view.viewRange()[0]
+        return (low, high) if high - low < 0.999 * (self._whole[1] - self._whole[0]) else None
+
+    def zoom_to(self, limits: tuple[float, float] | None) -> None:
+        self.view.setXRange(*limits or self._whole, padding=0)
+
+    def show_analysis(self, analysis: Analysis | None) -> None:
+        before, self.analysis = self.analysis, analysis
+        self._marks.analysis, self._marks.theme = analysis, self.theme
+        self._marks.update()
+        self._dress(analysis)
+        entries = self._draw(analysis) if analysis else self._clear()
+        for pool in self._areas, self._outlines:
+            pool.hide_the_rest()
+        self.legend.show_entries(self.theme, self.title, entries)
+        if analysis:
+            if before is None or analysis.histogram is not before.histogram:
+                self._frame(analysis.histogram, keep_zoom=before is not None)
+            self._rescale()
+
+    def _clear(self) -> list[Entry]:
+        for item in self.bars, self.residuals, *self.curves.values():
+            item.blank()
+        self.lines.hide_the_rest()
+        return []
+
+    def _draw(self, analysis: Analysis) -> list[Entry]:
+        histogram, figure, theme = analysis.histogram, analysis.settings.figure, self.theme
+        x, log = histogram.centers, figure.log
+        foot = float(scaled(np.array(0), log))
+        self.bars.draw(histogram.edges, scaled(histogram.counts, log), foot, theme.bars)
+        entries = [Entry("Counts", (theme.bars,), 10)]
+
+        def shade(at: Array, lower: Array, upper: Array, colour: str, alpha: int) -> None:
+            self._areas.take().draw(at, scaled(lower, log), scaled(upper, log), colour, alpha)
+
+        for name, fit in analysis.colours.items():
+            at, colour = fit.data.centers, CHANNEL_COLOURS[name]
+            shade(at, 0 * at, fit.data.counts, colour, 36)
+            self._outlines.take().draw(at, scaled(fit.smoothed, log), colour, 1.6)
+            entries.append(Entry(name.capitalize(), (colour,)))
+        for index, component in enumerate(analysis.phases.components if analysis.phases else ()):
+            shade(x, 0 * x, component, class_colour(index), 110)
+        if analysis.phases:
+            entries.append(Entry("Phases", tuple(map(class_colour, range(len(analysis.phases.means)))), 10))
+        for key, curve in self.curves.items():
+            if (shown := analysis.curves.get(key)) is None:
+                curve.blank()
+                continue
+            width = 2.0 if key == analysis.settings.smoothed else 1.5
+            curve.draw(x, scaled(shown.values, log), theme.curve(key), width, ~histogram.missing)
+            entries.append(Entry(shown.method.title, (theme.curve(key),)))
+            if figure.band:
+                shade(x, shown.lower, shown.upper, theme.curve(key), 60)
+        # While a line is dragged the lines stay as they are, so that it can cross the others.
+        if not any(line.moving for line in self.lines.items):
+            for threshold in analysis.classes.thresholds if figure.thresholds else ():
+                self.lines.take().setValue(boundary(histogram, threshold))
+            self.lines.hide_the_rest()
+        self._draw_residuals(analysis)
+        return entries
+
+    def _draw_residuals(self, analysis: Analysis) -> None:
+        key = analysis.settings.smoothed
+        if key not in analysis.fits:
+            self.residuals.blank()
+            return
+        residuals = analysis.fits[key].standardized_residuals
+        self.residuals.draw(analysis.histogram.edges, residuals, 0, self.theme.curve(key))
+        typical = np.sort(np.abs(residuals))[int(0.98 * len(residuals))]
+        # A round limit moves seldom, and each move redraws the axis.
+        limit = next(
+            size * 10**power for power in range(308) for size in (3, 10) if size * 10**power >= typical
+        )
+        if self.strip.viewRange()[1][1] != 1.4 * limit:
+            self.strip.setYRange(-1.4 * limit, 1.4 * limit, padding=0)
+            self.strip.getAxis("left").setTicks([[(v, f"{v:+g}" if v else "0") for v in (-limit, 0, limit)]])
+
+    def _frame(self, histogram: Histogram, *, keep_zoom: bool) -> None:
+        """Limits the view to the bins that can hold pixels and, for deep data, that do."""
+        used = ~histogram.missing | (histogram.source.bits == 8) & (histogram.edges[:-1] < 256)
+        if histogram.source.bits > 8 and np.count_nonzero(histogram.counts) > 1:
+            used = histogram.counts > 0
+        bins = np.flatnonzero(used)
+        low, high = histogram.edges[[bins[0], bins[-1] + 1]].clip(-1e150, 1e150).tolist()
+        whole, zoom = (low - (high - low) / 100, high + (high - low) / 100), self.zoom
+        if whole != self._whole or not keep_zoom:
+            self._whole = whole
+            self.view.setLimits(xMin=whole[0], xMax=whole[1], minXRange=min(4 * histogram.width, high - low))
+            self.zoom_to(zoom if keep_zoom and zoom and zoom[0] > low and zoom[1] < high else None)
+
+    def _rescale(self) -> None:
+        low, high = self.view.viewRange()[0]
+        if self.strip.viewRange()[0] != [low, high]:
+            self.strip.setXRange(low, high, padding=0)
+        if self.analysis is None:
+            return
+        histogram, log = self.analysis.histogram, self.analysis.settings.figure.log
+        series = [(histogram.centers, histogram.counts)]
+        series += [(fit.data.centers, fit.data.counts) for fit in self.analysis.colours.values()]
+        seen = [counts[(x >= low) & (x <= high)] for x, counts in series]
+        top = max(counts.max(initial=1) if log else tallest_but_spikes(counts) for counts in seen)
+        foot, head = scaled(np.array([0 if log else -top / 100, max(top, 2 * LOG_FLOOR)]), log).tolist()
+        wanted = [foot, foot + HEADROOM * (head - foot)]
+        if self.view.viewRange()[1] != wanted:
+            self.view.setYRange(*wanted, padding=0)
+
+    def _dress(self, analysis: Analysis | None) -> None:
+        figure = analysis.settings.figure if analysis else None
+        log, strip = (figure.log, figure.residuals) if figure else (False, not self.strip.isHidden())
+        channel = analysis.histogram.source.channel if analysis else "gray"
+        if (wanted := (self.theme, log, strip, channel)) == self._dressed:
+            return
+        self._dressed = wanted
+        self.strip.setVisible(strip)
+        self.main.getAxis("left").logarithmic = log
+        across = "Intensity" if channel == "gray" else f"Intensity ({channel})"
+        _dress(self.main, self.theme, "Pixels", "" if strip else across)
+        _dress(self.strip, self.theme, "Resid. (σ)", across)
+        for line in self.lines.items:
+            self._ink(line)
+
+    def _line(self) -> pg.InfiniteLine:
+        line = pg.InfiniteLine()
+        line.setZValue(50)
+        self._ink(line)
+        self.main.addItem(line, ignoreBounds=True)
+        self.line_made.emit(line)
+        return line
+
+    def _ink(self, line: pg.InfiniteLine) -> None:
+        line.setPen(pg.mkPen(self.theme.muted, width=1, style=Qt.PenStyle.DashLine))
+        line.setHoverPen(pg.mkPen(self.theme.accent, width=3))
+
+
+def _panel(left: pg.AxisItem) -> pg.PlotWidget:
+    panel = pg.PlotWidget(axisItems={"left": left, "bottom": IntensityAxis("bottom")}, enableMenu=False)
+    panel.hideButtons()
+    panel.disableAutoRange()
+    panel.setMouseEnabled(True, False)
+    panel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    panel.getPlotItem().layout.setContentsMargins(4, 2, 14, 4)
+    left.setWidth(AXIS_WIDTH - 4)
+    for side in "left", "bottom":
+        panel.getAxis(side).enableAutoSIPrefix(False)
+        panel.getAxis(side).setStyle(
+            maxTickLevel=0, maxTextLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=4
+        )
+    panel.getAxis("bottom").setTickDensity(1.6)
+    return panel
+
+
+def _dress(panel: Any, theme: Theme, upward: str, across: str) -> None:
+    panel.setBackground(QColor(theme.paper))
+    for side, text in ("left", upward), ("bottom", across):
+        axis = panel.getAxis(side)
+        axis.setPen(theme.border)
+        axis.setTextPen(theme.muted)
+        axis.setLabel(html.escape(text), color=theme.muted)
+        axis.showLabel(bool(text))
+    panel.getAxis("bottom").setStyle(showValues=bool(across))

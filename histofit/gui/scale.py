@@ -1,0 +1,55 @@
+"""The count axis: linear or logarithmic, and scaled to the data and not to its spikes."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+
+from histofit.arrays import Array, Floats
+
+#: The count at the foot of the logarithmic axis, so that one pixel still has a bar.
+LOG_FLOOR = 0.5
+SPIKE_RATIO = 2.5
+MOST_SPIKES = 4
+
+
+def scaled(counts: Array, log: bool) -> Floats:
+    """pyqtgraph's own log mode leaves gaps at zero and does not apply to bars."""
+    return np.log10(np.maximum(counts, LOG_FLOOR)) if log else np.asarray(counts, float)
+
+
+def tallest_but_spikes(counts: Array) -> float:
+    """The tallest bin, passing over a few lone ones that tower above all the others."""
+    order = np.argsort(counts)[::-1][: MOST_SPIKES + 1]
+    if np.count_nonzero(counts) > 4 * MOST_SPIKES:
+        for spikes in range(MOST_SPIKES, 0, -1):
+            lone = (np.diff(np.sort(order[:spikes])) > 1).all()
+            if lone and counts[order[spikes - 1]] > SPIKE_RATIO * counts[order[spikes]]:
+                return float(counts[order[spikes]])
+    return float(counts.max(initial=1))
+
+
+class CountAxis(pg.AxisItem):
+    logarithmic = False
+
+    def tickValues(self, low: float, high: float, size: float) -> Any:
+        high -= (high - low) * 10 / max(size, 20)  # A label at the very top would be cut off.
+        if not self.logarithmic:
+            return super().tickValues(low, high, size)
+        return [(1, list(range(math.ceil(low), math.floor(high) + 1)))]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [_short(10.0**value if self.logarithmic else value) for value in values]
+
+
+class IntensityAxis(pg.AxisItem):
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [f"{round(value / spacing * 10) * spacing / 10:.12g}" for value in values]
+
+
+def _short(count: float) -> str:
+    for size, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+        if count >= size:
+            return f"{count / size:g}{suffix}"
+    return f"{count:g}"

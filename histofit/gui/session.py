@@ -1,0 +1,226 @@
+"""The window's state: what is open, the settings, and the analysis that is shown."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from histofit.analysis import Analysis, analyze_image
+from histofit.counting.channels import Channel, find_channel
+from histofit.counting.count import Recounter
+from histofit.counting.pieces import Progress
+from histofit.errors import HistofitError
+from histofit.gui.document import Document, carried_over, mask_of, read_preview
+from histofit.gui.preview import Preview
+from histofit.gui.steps import ParallelSteps
+from histofit.gui.worker import Job, Lane, courier
+from histofit.images import Image
+from histofit.settings import Settings
+
+#: Seconds after which a count that is no longer wanted is dropped. A quicker one is drawn, for a live drag.
+STALE_AFTER = 0.5
+
+
+class Session(QObject):
+    #: The settings changed, or a refused change must be undone in its control.
+    changed = Signal()
+    #: The image or the list of files changed.
+    opened = Signal()
+    analysed = Signal()
+    previewed = Signal()
+    failed = Signal(str)
+    told = Signal(str)
+
+    def __init__(self, settings: Settings, parent: QObject) -> None:
+        super().__init__(parent)
+        self.settings = settings
+        self.sources: list[str | Image] = []
+        self.index = self.frame = 0
+        self.counter: Recounter | None = None
+        self.preview: Preview | None = None
+        self.analysis: Analysis | None = None
+        #: Why there is no analysis of the open image, such as a region with no pixel in it.
+        self.trouble = ""
+        self._settled = False
+        self._awaiting: list[Callable[[Analysis], Any]] = []
+        self._loading, self._previewing = Lane(self._load_failed), Lane(self.failed.emit)
+        self._analysing = Lane(self.failed.emit)
+        self.exporting, self.inspecting = Lane(self.failed.emit, queues=True), Lane(self.failed.emit)
+        self._asked, self._as_set = 0.0, False
+        send = courier().sent.emit
+        self._steps = ParallelSteps(lambda: send(self._analyse))
+
+    @property
+    def image(self) -> Image | None:
+        return self.counter.image if self.counter else None
+
+    @property
+    def channel(self) -> Channel | None:
+        """None if the image has not the one that is asked for, which the analysis reports."""
+        with suppress(HistofitError):
+            return find_channel(self.image, self.settings.counting.channel) if self.image else None
+        return None
+
+    @property
+    def waiting(self) -> float:
+        """For how many seconds the newest analysis has been incomplete."""
+        return monotonic() - self._asked if self.counter and not self._settled else 0.0
+
+    @property
+    def jobs(self) -> list[Job]:
+        lanes = self._loading, self.exporting, self._analysing, self._previewing
+        return [lane.running for lane in lanes if lane.running and not lane.running.cancelled]
+
+    @property
+    def idle(self) -> bool:
+        """Whether what is shown is final."""
+        lanes = self._loading, self.exporting, self._analysing, self._previewing
+        return not any(lane.running for lane in lanes) and (self._settled or not self.counter)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The images of the list, which no export may replace."""
+        return tuple(Path(source) for source in self.sources if isinstance(source, str))
+
+    def open(self, sources: Sequence[str | Image]) -> None:
+        """Opens the first of a new list."""
+        if len(sources) > 1:
+            self.sources, self.index = list(sources), 0
+            self.opened.emit()
+        self._load(list(sources), 0, None if self._as_set else self.image)
+        self._as_set = False
+
+    def go_to(self, index: int) -> None:
+        if 0 <= index < len(self.sources):
+            self.index = index
+            self.opened.emit()
+            self._load(self.sources, index, None)
+
+    def change(self, key: str, **fields: Any) -> None:
+        try:
+            self.use(self.settings.changed(key, **fields))
+        except HistofitError as error:
+            self.failed.emit(str(error))
+            self.changed.emit()
+
+    def cut_at(self, thresholds: Sequence[Any]) -> None:
+        self.change("thresholds", method="manual", values=thresholds)
+
+    def apply(self, settings: Settings) -> None:
+        """A report's settings, which are also meant for the next image, however it differs from this one."""
+        self._as_set = True
+        self.use(settings)
+
+    def use(self, settings: Settings) -> None:
+        before, self.settings = self.settings, settings
+        job = self._analysing.running
+        if job and job.seconds > STALE_AFTER and settings.counting != before.counting:
+            self._analysing.cancel()
+        if settings != before:
+            self._analyse()
+            self.show_frame(self.frame if settings.counting.frame is None else settings.counting.frame)
+        self.changed.emit()
+
+    def show_frame(self, frame: int) -> None:
+        image, counting, shown = self.image, self.settings.counting, self.preview
+        if image is None or self.channel is None or frame >= image.frames:
+            return
+        self.frame = frame
+        wanted = self.channel, frame, mask_of(counting)
+        if self._previewing.running or not shown or wanted != (shown.channel, shown.frame, shown.mask):
+            self._previewing.submit(
+                "Reading", lambda p: read_preview(image, counting, frame, p), self._previewed
+            )
+
+    def when_settled(self, use: Callable[[Analysis], Any]) -> None:
+        """Calls `use` with the analysis of the current settings, as soon as all of it is shown."""
+        if not self._settled:
+            self._awaiting.append(use)
+        elif self.analysis:
+            use(self.analysis)
+
+    def cancel(self) -> None:
+        """Stops long work. A recount goes back to the settings that are shown."""
+        self._loading.cancel()
+        self.exporting.cancel()
+        if self._analysing.running and self.analysis:
+            self._analysing.cancel()
+            self.settings = self.analysis.settings
+            self._analyse()
+            self.show_frame(self.frame)
+            self.changed.emit()
+        self._point_at_image()
+
+    def close(self) -> None:
+        for lane in self._loading, self._analysing, self._previewing, self.inspecting:
+            lane.close()
+        self.exporting.close(finish=True)
+        self.counter = None
+        self._steps.forget()
+
+    def _load(self, sources: list[str | Image], index: int, before: Image | None) -> None:
+        source, settings = sources[index], self.settings
+
+        def show(document: Document) -> None:
+            self._analysing.cancel()
+            self._previewing.cancel()
+            self._awaiting.clear()
+            self.trouble = ""
+            self.sources, self.index, self.counter = sources, index, document.counter
+            self.preview, self.frame, self.analysis = document.preview, document.preview.frame, None
+            kept, self.settings = self.settings, carried_over(self.settings, document.counter.image, before)
+            self._analyse()
+            self.show_frame(
+                self.frame if self.settings.counting.frame is None else self.settings.counting.frame
+            )
+            for signal in self.opened, self.changed, self.analysed, self.previewed:
+                signal.emit()
+            if kept != self.settings:
+                self.told.emit("Settings that do not suit this image were reset.")
+
+        self._loading.cancel()
+        name = Path(source).name if isinstance(source, str) else source.name
+        self._loading.submit(f"Opening {name}", lambda p: Document.load(source, settings, before, p), show)
+
+    def _load_failed(self, message: str) -> None:
+        self.failed.emit(message + (f" {self.image.name} is still shown." if self.image else ""))
+
+    def _point_at_image(self) -> None:
+        shown = self.image.path if self.image else None
+        paths = [Path(source).absolute() if isinstance(source, str) else None for source in self.sources]
+        if shown in paths and paths.index(shown) != self.index:
+            self.index = paths.index(shown)
+            self.opened.emit()
+
+    def _analyse(self) -> None:
+        counter, settings, steps = self.counter, self.settings, self._steps
+        if counter is None:
+            return
+
+        def work(progress: Progress) -> tuple[Analysis | HistofitError, bool]:
+            try:
+                return analyze_image(
+                    counter, settings, progress=progress, steps_for=steps.begin
+                ), steps.complete
+            except HistofitError as error:
+                return error, True
+
+        self._settled, self._asked = False, monotonic()
+        self._analysing.submit("Counting", work, lambda outcome: self._analysed(*outcome))
+
+    def _analysed(self, outcome: Analysis | HistofitError, complete: bool) -> None:
+        self._settled = complete and not self._analysing.running
+        self.analysis = outcome if isinstance(outcome, Analysis) else None
+        self.trouble = "" if self.analysis else str(outcome)
+        self.analysed.emit()
+        if self._settled:
+            awaiting, self._awaiting = self._awaiting, []
+            for use in awaiting:
+                self.when_settled(use)
+
+    def _previewed(self, preview: Preview) -> None:
+        self.preview = preview
+        self.previewed.emit()

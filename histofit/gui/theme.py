@@ -1,0 +1,85 @@
+"""Colours. Curves take Okabe and Ito's palette and classes Paul Tol's, which suit colour-blind readers."""
+
+import dataclasses
+from dataclasses import dataclass
+from string import Template
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+from histofit.machine import resource
+from histofit.settings import METHOD_KEYS
+
+CLASS_COLOURS = ("#4477aa", "#ccbb44", "#ee6677", "#228833", "#66ccee", "#aa3377", "#ee7733", "#bbbbbb")
+CHANNEL_COLOURS = {"red": "#e5484d", "green": "#30a46c", "blue": "#3e7bfa"}
+
+
+@dataclass(frozen=True)
+class Theme:
+    paper: str
+    panel: str
+    field: str
+    hover: str
+    selected: str
+    line: str
+    border: str
+    faint: str
+    muted: str
+    text: str
+    accent: str
+    link: str
+    alarm: str
+    notice: str
+    bars: str
+    curves: tuple[str, ...]
+
+    def curve(self, key: str) -> str:
+        return self.curves[METHOD_KEYS.index(key) % len(self.curves)]
+
+    def style_sheet(self) -> str:
+        template = Template(resource("style.qss").read_text())
+        return template.substitute(dataclasses.asdict(self), icons=resource("icons").as_posix())
+
+    def palette(self) -> QPalette:
+        palette, role = QPalette(QColor(self.field), QColor(self.panel)), QPalette.ColorRole
+        colours = {
+            self.text: (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
+            self.paper: (role.Base, role.AlternateBase, role.ToolTipBase),
+            self.accent: (role.Highlight,),
+            self.muted: (role.PlaceholderText,),
+            "white": (role.HighlightedText,),
+        }
+        for colour, roles in colours.items():
+            for each in roles:
+                palette.setColor(each, QColor(colour))
+        return palette
+
+
+LIGHT = Theme(
+    paper="#ffffff", panel="#f6f7f9", field="#ffffff", hover="#eceff3", selected="#dceafc",
+    line="#e3e6eb", border="#cfd4dc", faint="#9aa3b0", muted="#5b6572", text="#1b2129",
+    accent="#1f6fd0", link="#1a5fb4", alarm="#fde7e6", notice="#fff3d6", bars="#d3d9e2",
+    curves=("#cc79a7", "#e69f00", "#009e73", "#0072b2", "#d55e00"),
+)  # fmt: skip
+DARK = Theme(
+    paper="#16191e", panel="#1e2229", field="#282d36", hover="#313743", selected="#1f3a5c",
+    line="#2d323b", border="#414856", faint="#6c7686", muted="#9fa9b8", text="#e6e9ee",
+    accent="#2f7bdc", link="#7db4f7", alarm="#4d2426", notice="#40371c", bars="#3b4350",
+    curves=("#dd94bd", "#f0ad22", "#22bd8f", "#56b4e9", "#f07a2a"),
+)  # fmt: skip
+THEMES = {"System": None, "Light": LIGHT, "Dark": DARK}
+
+
+def class_colour(index: int) -> str:
+    return CLASS_COLOURS[index % len(CLASS_COLOURS)]
+
+
+def current_theme() -> Theme:
+    return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+def choose_theme(name: str) -> None:
+    """Sets the application's palette. Windows restyle themselves when it changes."""
+    dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    QApplication.setPalette((THEMES.get(name) or (DARK if dark else LIGHT)).palette())

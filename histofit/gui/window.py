@@ -1,0 +1,199 @@
+"""The main window: it takes in files, and remembers how it was left."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QByteArray, QEvent, QMimeData, QSettings, QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QStackedWidget, QWidget
+
+from histofit.counting.regions import Mask
+from histofit.errors import HistofitError
+from histofit.export.stored import load_settings
+from histofit.gui.exports import Exports
+from histofit.gui.menus import Menus
+from histofit.gui.notices import Banner, StatusBar
+from histofit.gui.opening import REPORTS, accept_copy, ask_paths, dropped
+from histofit.gui.session import Session
+from histofit.gui.theme import choose_theme, current_theme
+from histofit.gui.welcome import Welcome
+from histofit.gui.widgets import column, framed, present
+from histofit.gui.workspace import Workspace
+from histofit.images import Image
+from histofit.machine import sample_path
+from histofit.remarks import printable
+from histofit.settings import Settings
+
+RECENT_FILES = 10
+ONE_FILE = QFileDialog.FileMode.ExistingFile
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, settings: Settings | None = None) -> None:
+        super().__init__(acceptDrops=True, windowTitle="histofit")
+        self.store = QSettings(
+            QSettings.Format.IniFormat, QSettings.Scope.UserScope, "histofit", "histofit", self
+        )
+        self.session = Session(settings or Settings(), self)
+        self._theme: Any = None
+        self._batch: Any = None
+        choose_theme(self.theme_name)
+        self.exports = Exports(self, self.session, self.store, lambda: self.workspace.plot.plot.zoom)
+        self.menus, self.banner, self.status = Menus(self), Banner(), StatusBar(self.session)
+        self.workspace, self._pages = Workspace(self.session, self.menus.export), QStackedWidget()
+        self._pages.addWidget(Welcome(self.browse, self.open_sample))
+        self._pages.addWidget(self.workspace)
+        self.setCentralWidget(framed(column(self.banner, self._pages, spacing=0)))
+        self.setStatusBar(self.status)
+        # Boxes and views would keep a dropped file for themselves.
+        for child in self.workspace.findChildren(QWidget):
+            child.setAcceptDrops(False)
+
+        self.workspace.toolbar.open.clicked.connect(self.browse)
+        self.workspace.image.mask_wanted.connect(self._browse_mask)
+        self.workspace.plot.pointed.connect(self.status.show_readout)
+        self.session.failed.connect(self.banner.say)
+        self.session.opened.connect(self._show_image)
+        QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+        self._restore()
+        self._restyle()
+        self.session.changed.emit()
+
+    @property
+    def recent(self) -> list[str]:
+        paths: Any = self.store.value("recent", [], list)
+        return list(paths)
+
+    @property
+    def theme_name(self) -> str:
+        return str(self.store.value("theme", "System"))
+
+    def open(self, *paths: str | os.PathLike[str] | list[str]) -> None:
+        """What a drop does: images make a list, a folder is a stack, and a report gives its settings."""
+        names = [os.fspath(each) for path in paths for each in (path if isinstance(path, list) else [path])]
+        reports = [name for name in names if name.lower().endswith(".json") and "://" not in name]
+        if images := [name for name in names if name not in reports]:
+            self.banner.hide()
+        try:
+            for report in reports:
+                self.session.apply(load_settings(report))
+                self.banner.hide()
+                self.session.told.emit(f"Applied the settings in {Path(report).name}.")
+        except HistofitError as error:
+            self.banner.say(str(error))
+            return
+        if images:
+            self.session.open(images)
+
+    def open_sample(self) -> None:
+        self.open(sample_path())
+
+    def browse(self) -> None:
+        ask_paths(self, "Open images", self.open)
+
+    def browse_folder(self) -> None:
+        ask_paths(self, "Open a folder of slices", self.open, QFileDialog.FileMode.Directory)
+
+    def browse_report(self) -> None:
+        ask_paths(self, "Apply a report's settings", self.open, ONE_FILE, REPORTS)
+
+    def paste(self) -> None:
+        self._take(QApplication.clipboard().mimeData() or QMimeData())
+
+    def copy_figures(self) -> None:
+        self.exports.copy_text(self.workspace.tables.table.as_text())
+
+    def reset(self) -> None:
+        self.session.use(Settings())
+        self.workspace.reset_view()
+        self.banner.hide()
+
+    def dismiss(self) -> None:
+        self.session.cancel()
+        self.banner.hide()
+
+    def use_theme(self, name: str) -> None:
+        self.store.setValue("theme", name)
+        choose_theme(name)
+        self._restyle()
+
+    def show_batch(self) -> None:
+        from histofit.gui.batch_dialog import BatchDialog
+
+        self._batch = self._batch or BatchDialog(self, self.session)
+        self._batch.present()
+
+    def show_about(self) -> None:
+        from histofit.gui.about import AboutDialog
+
+        present(AboutDialog(self))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        data = event.mimeData()
+        if data.hasUrls() or data.hasImage() or data.hasText():
+            accept_copy(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._take(event.mimeData())
+        accept_copy(event)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ApplicationPaletteChange and self._theme:
+            self._restyle()
+        return super().event(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.store.setValue("geometry", self.saveGeometry())
+        if self.session.image:
+            for splitter in self.workspace.splitters:
+                self.store.setValue(f"splitters/{splitter.objectName()}", splitter.saveState())
+        self.session.close()
+        if self._batch:
+            self._batch.lane.close()
+            self._batch.hide()
+        event.accept()
+
+    def _take(self, data: QMimeData) -> None:
+        found = dropped(data)
+        if isinstance(found, Image):
+            self.session.open([found])
+        elif found:
+            self.open(found)
+        else:
+            self.banner.say("There is no image or file to open in what was pasted or dropped.")
+
+    def _browse_mask(self) -> None:
+        ask_paths(
+            self,
+            "Open a mask",
+            lambda paths: self.session.change("counting", region=Mask(Path(paths[0]))),
+            ONE_FILE,
+        )
+
+    def _show_image(self) -> None:
+        self._pages.setCurrentWidget(self.workspace)
+        if image := self.session.image:
+            # Qt takes [*] in a title for a placeholder.
+            self.setWindowTitle(f"{printable(image.name).replace('[*]', '[*][*]')} — histofit")
+            if image.path and image.path != sample_path():
+                self.store.setValue(
+                    "recent", list(dict.fromkeys([str(image.path), *self.recent]))[:RECENT_FILES]
+                )
+
+    def _restore(self) -> None:
+        self.resize(QSize(1360, 820).boundedTo(self.screen().availableSize()))
+        saved: Any = self.store.value("geometry", QByteArray(), QByteArray)
+        self.restoreGeometry(saved)
+        for splitter in self.workspace.splitters:
+            saved = self.store.value(f"splitters/{splitter.objectName()}", QByteArray(), QByteArray)
+            splitter.restoreState(saved)
+
+    def _follow_system(self) -> None:
+        choose_theme(self.theme_name)
+
+    def _restyle(self) -> None:
+        if (theme := current_theme()) is not self._theme:
+            self._theme = theme
+            self.setStyleSheet(theme.style_sheet())
+            self.workspace.set_theme(theme)
