@@ -2,7 +2,12 @@
 
 import os
 import sys
+import threading
 from pathlib import Path
+
+#: Held around each late import of SciPy or scikit-image. Their modules import each other in circles,
+#: and Python fails if two threads enter such a circle at different points.
+importing = threading.RLock()
 
 
 def cores() -> int:
@@ -26,3 +31,9 @@ def sample_path() -> Path:
 def single_threaded_blas() -> None:
     """Call before NumPy loads. The matrices are small, and idle BLAS threads spin on cores we need."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def load_solvers() -> None:
+    """Imports what every fit needs, for a thread to do while another waits for something else."""
+    with importing:
+        import scipy.linalg  # noqa: F401

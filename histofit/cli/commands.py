@@ -1,6 +1,5 @@
 """`histofit`, `histofit fit` and `histofit batch`."""
 
-import importlib
 import os
 import signal
 import sys
@@ -19,7 +18,7 @@ from histofit.export.mask import advice, save_mask
 from histofit.export.table import histogram_table
 from histofit.gui import draw, run
 from histofit.images import open_image
-from histofit.machine import sample_path
+from histofit.machine import load_solvers, sample_path
 from histofit.remarks import printable, remarks
 from histofit.version import __version__
 
@@ -70,7 +69,7 @@ def fit(words: list[str]) -> int:
     image = open_image(sample_path() if parsed.sample else parsed.image)
     counter = Recounter(image, hold=bool(parsed.mask) or settings.figure.colours)
     # Decoders release the interpreter, so the solvers' libraries can load meanwhile.
-    threading.Thread(target=importlib.import_module, args=["scipy.linalg"]).start()
+    threading.Thread(target=load_solvers).start()
     with _progress(image.name) as progress:
         analysis = analyze_image(counter, settings, progress=progress)
     for path in parsed.output:

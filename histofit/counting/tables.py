@@ -10,6 +10,7 @@ import numpy as np
 
 from histofit.arrays import Array
 from histofit.counting.pieces import PIECE
+from histofit.machine import importing
 
 
 def count_levels(values: Array) -> Array:
@@ -30,7 +31,8 @@ def _bytes(values: Array) -> Array:
 
 
 def _words(values: Array) -> Array:
-    from scipy.sparse import csr_array
+    with importing:
+        from scipy.sparse import csr_array
 
     # A sparse row adds up its duplicate entries when it is made dense.
     ends = np.array([0, len(values)], np.int32)

@@ -1,7 +1,6 @@
 """The program around the window: its identity, its error handling and its event loop."""
 
 import gc
-import importlib
 import signal
 import sys
 import threading
@@ -13,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from histofit.gui.crash import CrashReporter
 from histofit.gui.window import MainWindow
-from histofit.machine import resource
+from histofit.machine import load_solvers, resource
 from histofit.settings import Settings
 from histofit.version import __version__
 
@@ -59,5 +58,5 @@ def show(paths: Sequence[str], settings: Settings) -> int:
 
 def _warm_up() -> None:
     """Loads the solvers' libraries while the user picks an image."""
-    importlib.import_module("scipy.linalg")
+    load_solvers()
     gc.freeze()  # Collections run on the window's thread; this spares them every module's objects.

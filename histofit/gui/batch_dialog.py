@@ -32,7 +32,8 @@ LISTED_FAILURES = 5
 
 class BatchDialog(QDialog):
     def __init__(self, parent: QWidget, session: Session) -> None:
-        super().__init__(parent, acceptDrops=True)
+        super().__init__(parent)
+        self.setAcceptDrops(True)
         self.setWindowTitle("Batch")
         self._session, self.lane = session, Lane(self._end)
         self._paths: list[str] = []

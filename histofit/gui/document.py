@@ -27,7 +27,15 @@ class Document:
         counter = Recounter(open_image(source), hold=True)
         image = counter.image
         counting = carried_over(settings, image, before).counting
-        counter.histogram(counting, progress=progress)
+        unrestricted = replace(counting, region=None, ignore=())
+        try:
+            counter.histogram(counting, progress=progress)
+        except HistofitError:
+            # An image opens even if its region or ignored values leave nothing, so they can be mended.
+            if counting == unrestricted:
+                raise
+            counting = unrestricted
+            counter.histogram(counting, progress=progress)
         frame = image.frames // 2 if counting.frame is None else counting.frame
         return cls(counter, read_preview(image, counting, frame, lambda _: progress(1)))
 

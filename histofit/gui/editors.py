@@ -105,7 +105,8 @@ class Dial(QWidget):
         assert spec.slider
         self._spec, (self._low, self._high) = spec, spec.slider
         self._logarithmic = self._low > 0 and not spec.whole
-        self.slider = described(QSlider(Qt.Orientation.Horizontal, objectName=name), title, spec.help)
+        self.slider = described(QSlider(Qt.Orientation.Horizontal), title, spec.help)
+        self.slider.setObjectName(name)
         self.slider.setRange(*(int(self._low), int(self._high)) if spec.whole else (0, SLIDER_STEPS))
         self.slider.setPageStep(1 if spec.whole else SLIDER_STEPS // 15)
         self.slider.valueChanged.connect(lambda place: edited(self._value(place)))

@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
-from PySide6.QtWidgets import QFrame, QSlider
+from PySide6.QtWidgets import QSlider
 
 from histofit.counting.regions import SHAPES, Shape
 from histofit.gui.editors import Switch
@@ -14,7 +14,7 @@ from histofit.gui.preview import Crop
 from histofit.gui.region_editor import RegionView, centred, nudged
 from histofit.gui.session import Session
 from histofit.gui.theme import Theme, class_colour
-from histofit.gui.widgets import column, described, framed, label, row, tool
+from histofit.gui.widgets import Panel, column, described, framed, label, row, tool
 
 ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 TOOLS = {
@@ -26,11 +26,11 @@ TOOLS = {
 HELP = "Scroll or + and − zoom, a drag pans. Arrow keys move the region, with Shift they resize it."
 
 
-class ImagePane(QFrame):
+class ImagePane(Panel):
     mask_wanted = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__(objectName="side")
+        super().__init__("side")
         self._session = session
         self.view, self.picture = RegionView(), pg.ImageItem(axisOrder="row-major")
         self.view.addItem(self.picture)
@@ -65,9 +65,8 @@ class ImagePane(QFrame):
             spacing=3,
         )
 
-        self._slider = described(
-            QSlider(Qt.Orientation.Horizontal, objectName="frame"), "Frame", "The frame that is shown"
-        )
+        self._slider = described(QSlider(Qt.Orientation.Horizontal), "Frame", "The frame that is shown")
+        self._slider.setObjectName("frame")
         self._slider.valueChanged.connect(self._choose_frame)
         self._number = label("", "muted")
         self._all = Switch(

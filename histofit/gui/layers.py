@@ -71,8 +71,8 @@ class Curve(pg.PlotDataItem, Drawn):
         if self.is_new(x, y, colour, width, present):
             pen = pg.mkPen(colour, width=width)
             pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-            whole = present is None or present.all()
-            self.setData(x, y, pen=pen, connect="finite" if whole else present & np.roll(present, -1))
+            joined = "finite" if present is None or present.all() else present & np.roll(present, -1)
+            self.setData(x, y, pen=pen, connect=joined)
 
     def blank(self) -> None:
         if self.isVisible():

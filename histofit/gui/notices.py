@@ -1,21 +1,21 @@
 """What the window has to say: errors, hints about the image, and the status bar."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar
+from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from histofit.gui.session import Session
-from histofit.gui.widgets import ElidedLabel, described, framed, label, plain_tip, row, tool
+from histofit.gui.widgets import ElidedLabel, Panel, described, framed, label, plain_tip, row, tool
 from histofit.remarks import exclusions, number, outside, printable
 
 #: Seconds of work before it shows as progress.
 NOTICEABLE = 0.3
 
 
-class Banner(QFrame):
+class Banner(Panel):
     """An error stays until it is dismissed or another image opens, and blocks nothing."""
 
     def __init__(self) -> None:
-        super().__init__(objectName="banner")
+        super().__init__("banner")
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         layout = row(
@@ -30,11 +30,11 @@ class Banner(QFrame):
         self.show()
 
 
-class Hint(QFrame):
-    """One line above the plot about what the bins do not show, with the click that mends it."""
+class Hint(Panel):
+    """One line about what the bins do not show, with the click that mends it."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__(objectName="paper")
+        super().__init__("paper")
         self._session, self.text = session, ElidedLabel()
         self.leave_out = tool("Leave out", "Do not count this value", self._leave_out, "link")
         self.bring_back = tool("Bring back", "Count the values that were left out", self._bring_back, "link")
@@ -51,9 +51,8 @@ class Hint(QFrame):
         if analysis:
             histogram = analysis.histogram
             if spike:
-                lines.append(
-                    f"{spike.share:.{0 if spike.share >= 0.1 else 1}%} of the pixels are {number(spike.value)}."
-                )
+                share = f"{spike.share:.0%}" if 0.1 <= spike.share < 0.99 else f"{spike.share:.1%}"
+                lines.append(f"{share} of the pixels are {number(spike.value)}.")
             if ignore:
                 lines.append(
                     f"{', '.join(map(number, ignore))} {'is' if len(ignore) == 1 else 'are'} left out."

@@ -75,8 +75,10 @@ class HistogramPlot(QWidget):
             self._rescale()
 
     def _clear(self) -> list[Entry]:
-        for item in self.bars, self.residuals, *self.curves.values():
-            item.blank()
+        self.bars.blank()
+        self.residuals.blank()
+        for curve in self.curves.values():
+            curve.blank()
         self.lines.hide_the_rest()
         return []
 
@@ -100,14 +102,16 @@ class HistogramPlot(QWidget):
         if analysis.phases:
             entries.append(Entry("Phases", tuple(map(class_colour, range(len(analysis.phases.means)))), 10))
         for key, curve in self.curves.items():
-            if (shown := analysis.curves.get(key)) is None:
+            shown, leading = analysis.curves.get(key), key == analysis.settings.smoothed
+            # Beside red, green and blue, a curve's colour would read as a channel.
+            if shown is None or (analysis.colours and not leading):
                 curve.blank()
                 continue
-            width = 2.0 if key == analysis.settings.smoothed else 1.5
-            curve.draw(x, scaled(shown.values, log), theme.curve(key), width, ~histogram.missing)
-            entries.append(Entry(shown.method.title, (theme.curve(key),)))
+            colour = theme.text if analysis.colours else theme.curve(key)
+            curve.draw(x, scaled(shown.values, log), colour, 2.0 if leading else 1.5, ~histogram.missing)
+            entries.append(Entry(shown.method.title, (colour,)))
             if figure.band:
-                shade(x, shown.lower, shown.upper, theme.curve(key), 60)
+                shade(x, shown.lower, shown.upper, colour, 60)
         # While a line is dragged the lines stay as they are, so that it can cross the others.
         if not any(line.moving for line in self.lines.items):
             for threshold in analysis.classes.thresholds if figure.thresholds else ():
@@ -152,7 +156,7 @@ class HistogramPlot(QWidget):
         if self.analysis is None:
             return
         histogram, log = self.analysis.histogram, self.analysis.settings.figure.log
-        series = [(histogram.centers, histogram.counts)]
+        series: list[tuple[Array, Array]] = [(histogram.centers, histogram.counts)]
         series += [(fit.data.centers, fit.data.counts) for fit in self.analysis.colours.values()]
         seen = [counts[(x >= low) & (x <= high)] for x, counts in series]
         top = max(counts.max(initial=1) if log else tallest_but_spikes(counts) for counts in seen)

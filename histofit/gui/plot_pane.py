@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFrame, QMenu
+from PySide6.QtWidgets import QMenu
 
 from histofit.gui.editors import Choice, editor
 from histofit.gui.inspector import Inspector
@@ -15,7 +15,7 @@ from histofit.gui.marks import boundary
 from histofit.gui.plot import HistogramPlot
 from histofit.gui.session import Session
 from histofit.gui.theme import LIGHT, Theme
-from histofit.gui.widgets import column, described, framed, label, row, tool
+from histofit.gui.widgets import Panel, column, described, framed, label, row, tool
 from histofit.remarks import number
 from histofit.settings import METHODS, Figure
 
@@ -27,12 +27,12 @@ HELP = (
 REACH = 6
 
 
-class PlotPane(QFrame):
+class PlotPane(Panel):
     #: What is under the cursor, in words.
     pointed = Signal(str)
 
     def __init__(self, session: Session) -> None:
-        super().__init__(objectName="paper")
+        super().__init__("paper")
         self._session, self.plot = session, HistogramPlot(LIGHT)
         self.inspector = Inspector(self.plot, session.inspecting)
         self._index: int | None = None
@@ -55,8 +55,8 @@ class PlotPane(QFrame):
         inspect = row(label("Inspect", "muted"), self._inspect)
         #: For the workspace to place.
         self.options = framed(row(*self._switches.values(), inspect, margin=(0, 2, 12, 2), spacing=14))
-        self._zoomed = QFrame(self.plot.main, objectName="hint")
-        self._zoomed.setLayout(row(self._bin_zoom, self._unzoom, margin=1, spacing=0))
+        self._zoomed = framed(row(self._bin_zoom, self._unzoom, margin=1, spacing=0), "float")
+        self._zoomed.setParent(self.plot.main)
         self.setLayout(column(self.plot))
         self.plot.setMinimumSize(320, 260)
         self.plot.setAccessibleName("Histogram")

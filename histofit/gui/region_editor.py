@@ -107,7 +107,7 @@ class _Oval(pg.EllipseROI):
         """pyqtgraph's own include one that rotates."""
 
 
-_OUTLINES: dict[type, type] = {Rectangle: pg.ROI, Ellipse: _Oval}
+_OUTLINES: dict[type, Any] = {Rectangle: pg.ROI, Ellipse: _Oval}
 
 
 def centred(kind: str, width: int, height: int) -> Shape:

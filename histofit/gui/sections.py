@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 
 from histofit.gui.editors import Box, Choice, Editor, Switch, editor, name_of
 from histofit.gui.session import Session
 from histofit.gui.theme import Theme
-from histofit.gui.widgets import column, described, framed, label, row, swatch, tool
+from histofit.gui.widgets import Panel, column, described, framed, label, row, swatch, tool
 from histofit.measure import Phases, Thresholds
 from histofit.options import Options, typed_list
 from histofit.settings import METHODS, SMOOTHED
@@ -18,16 +18,17 @@ WIDTH = 326
 LABEL_WIDTH = 72
 
 
-class Section(QFrame):
+class Section(Panel):
     """A heading, and a row for each setting of one group that applies."""
 
     def __init__(self, session: Session, kind: type[Options], heading: QWidget) -> None:
-        super().__init__(objectName="section")
+        super().__init__("section")
         self.session, self.kind, self.heading = session, kind, heading
         heading.setProperty("role", "heading")
         self.more = tool("More", f"Show the other settings of {kind.title}", self.refresh, "link")
         self.more.setCheckable(True)
-        self.grid = QGridLayout(horizontalSpacing=6, verticalSpacing=4)
+        self.grid = QGridLayout()
+        self.grid.setSpacing(5)
         self.grid.setColumnMinimumWidth(0, LABEL_WIDTH)
         self.grid.setColumnStretch(1, 1)
         self.setLayout(column(row(heading, 1, self.more), self.grid, margin=(12, 6, 12, 8), spacing=3))
@@ -139,7 +140,8 @@ class ThresholdSection(Section):
 
 class SidePanel(QScrollArea):
     def __init__(self, session: Session) -> None:
-        super().__init__(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._session = session
         self._fits = [FitSection(session, kind) for kind in METHODS]
         thresholds, phases = ThresholdSection(session), PhaseSection(session)

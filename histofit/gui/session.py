@@ -29,6 +29,7 @@ class Session(QObject):
     changed = Signal()
     #: The image or the list of files changed.
     opened = Signal()
+    loading = Signal()
     analysed = Signal()
     previewed = Signal()
     failed = Signal(str)
@@ -79,6 +80,11 @@ class Session(QObject):
         """Whether what is shown is final."""
         lanes = self._loading, self.exporting, self._analysing, self._previewing
         return not any(lane.running for lane in lanes) and (self._settled or not self.counter)
+
+    @property
+    def saving(self) -> bool:
+        """Whether an export was asked for and is not yet written."""
+        return bool(self._awaiting or self.exporting.running)
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -137,15 +143,18 @@ class Session(QObject):
 
     def when_settled(self, use: Callable[[Analysis], Any]) -> None:
         """Calls `use` with the analysis of the current settings, as soon as all of it is shown."""
-        if not self._settled:
+        if self.counter and not self._settled:
             self._awaiting.append(use)
         elif self.analysis:
             use(self.analysis)
+        else:
+            self.failed.emit(f"There is nothing to export. {self.trouble}")
 
     def cancel(self) -> None:
         """Stops long work. A recount goes back to the settings that are shown."""
         self._loading.cancel()
         self.exporting.cancel()
+        self._awaiting.clear()
         if self._analysing.running and self.analysis:
             self._analysing.cancel()
             self.settings = self.analysis.settings
@@ -155,9 +164,8 @@ class Session(QObject):
         self._point_at_image()
 
     def close(self) -> None:
-        for lane in self._loading, self._analysing, self._previewing, self.inspecting:
+        for lane in self._loading, self._analysing, self._previewing, self.inspecting, self.exporting:
             lane.close()
-        self.exporting.close(finish=True)
         self.counter = None
         self._steps.forget()
 
@@ -165,9 +173,13 @@ class Session(QObject):
         source, settings = sources[index], self.settings
 
         def show(document: Document) -> None:
+            if self._awaiting and self.counter:
+                self._awaiting.clear()
+                self.failed.emit(
+                    f"{self.counter.image.name} was not exported, as another image was opened first."
+                )
             self._analysing.cancel()
             self._previewing.cancel()
-            self._awaiting.clear()
             self.trouble = ""
             self.sources, self.index, self.counter = sources, index, document.counter
             self.preview, self.frame, self.analysis = document.preview, document.preview.frame, None
@@ -182,6 +194,7 @@ class Session(QObject):
                 self.told.emit("Settings that do not suit this image were reset.")
 
         self._loading.cancel()
+        self.loading.emit()
         name = Path(source).name if isinstance(source, str) else source.name
         self._loading.submit(f"Opening {name}", lambda p: Document.load(source, settings, before, p), show)
 

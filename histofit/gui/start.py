@@ -38,7 +38,7 @@ def application(*, offscreen: bool) -> "QCoreApplication":
 
     previous = QtCore.qInstallMessageHandler(before_abort)
     app = QtWidgets.QApplication(arguments)
-    QtCore.qInstallMessageHandler(previous)  # type: ignore[arg-type]
+    QtCore.qInstallMessageHandler(previous)
     app.setStyle("Fusion")
     return app
 

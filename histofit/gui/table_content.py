@@ -138,8 +138,8 @@ def statistics(analysis: Analysis) -> Figures:
 def _equation(fit: OlsFit) -> str:
     terms = zip(fit.coefficients.tolist(), fit.standard_errors.tolist(), strict=True)
     powers = [
-        f"({number(c)} ± {number(float(format(error, '.2g')))}){'' if k == 0 else ' x' if k == 1 else f' x^{k}'}"
-        for k, (c, error) in enumerate(terms)
+        f"({number(value)} ± {number(float(f'{error:.2g}'))}){['', ' x', f' x^{k}'][min(k, 2)]}"
+        for k, (value, error) in enumerate(terms)
     ]
     return f"OLS: {' + '.join(powers)};  σ {number(fit.sigma)};  log L {number(fit.log_likelihood)}"
 

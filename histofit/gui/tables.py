@@ -19,7 +19,10 @@ ROW_HEIGHT = 20
 
 class Table(QTableWidget):
     def __init__(self, name: str) -> None:
-        super().__init__(showGrid=False, tabKeyNavigation=False, wordWrap=False)
+        super().__init__()
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setWordWrap(False)
         self.setAccessibleName(name)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)

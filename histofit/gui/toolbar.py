@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QFrame, QMenu
+from PySide6.QtWidgets import QMenu
 
 from histofit.counting.channels import channels_of
 from histofit.counting.settings import Counting
 from histofit.gui.editors import Box, Choice, editor
 from histofit.gui.session import Session
-from histofit.gui.widgets import button, chip, described, framed, label, row, tool
+from histofit.gui.widgets import Panel, button, chip, described, framed, label, row, tool
 from histofit.options import typed, typed_list
 from histofit.remarks import number, printable
 from histofit.settings import Figure
 
 
-class Toolbar(QFrame):
+class Toolbar(Panel):
     def __init__(self, session: Session, export_menu: QMenu) -> None:
-        super().__init__(objectName="toolbar")
+        super().__init__("toolbar")
         self._session = session
         self.open = button("Open…", "Open one image or several")
         export = button("Export", "Save or copy the results")

@@ -4,16 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame
 
-from histofit.gui.widgets import button, column, framed, label, logo, row
+from histofit.gui.widgets import Panel, button, column, framed, label, logo, row
 
 FORMATS = "TIFF, PNG, JPEG, DICOM, FITS, HEIC and more, from 1 to 32 bits"
 
 
-class Welcome(QFrame):
+class Welcome(Panel):
     def __init__(self, browse: Callable[[], Any], sample: Callable[[], Any]) -> None:
-        super().__init__(objectName="welcome")
+        super().__init__("welcome")
         lines = [
             logo(96),
             label("Drop an image here", "hero"),

@@ -75,7 +75,8 @@ def button(text: str, tip: str, act: Callable[[], Any] | None = None, role: str 
 def tool(
     text: str, tip: str, act: Callable[[], Any] | None, role: str = "", *, image: str = ""
 ) -> QToolButton:
-    made = QToolButton(text=text, focusPolicy=Qt.FocusPolicy.TabFocus)
+    made = QToolButton()
+    made.setText(text)
     if image:
         made.setIcon(QIcon(str(resource(f"icons/{image}.svg"))))
     return _dressed(made, text, tip, act, role)
@@ -123,8 +124,16 @@ def column(*parts: Part, margin: Margin = 0, spacing: int = 6) -> QBoxLayout:
     return _filled(QVBoxLayout(), parts, margin, spacing)
 
 
-def framed(layout: QLayout, name: str = "") -> QFrame:
-    frame = QFrame(objectName=name)
+class Panel(QFrame):
+    """A frame that the style sheet knows by name."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setObjectName(name)
+
+
+def framed(layout: QLayout, name: str = "") -> Panel:
+    frame = Panel(name)
     frame.setLayout(layout)
     return frame
 
@@ -134,9 +143,11 @@ def dialog_buttons(dialog: QDialog, accept: str = "") -> QDialogButtonBox:
     buttons = QDialogButtonBox()
     buttons.accepted.connect(dialog.accept)
     buttons.rejected.connect(dialog.reject)
-    buttons.addButton("Cancel" if accept else "Close", QDialogButtonBox.ButtonRole.RejectRole)
+    roles = QDialogButtonBox.ButtonRole
+    buttons.addButton(button("Cancel" if accept else "Close", "Close this dialog"), roles.RejectRole)
     if accept:
-        buttons.addButton(accept, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
+        buttons.addButton(default := button(accept, "Go on to choose a file"), roles.AcceptRole)
+        default.setDefault(True)
     return buttons
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QEvent, QMimeData, QSettings, QSize
+from PySide6.QtCore import QByteArray, QEvent, QMimeData, QSettings, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QStackedWidget, QWidget
 
@@ -31,7 +31,9 @@ ONE_FILE = QFileDialog.FileMode.ExistingFile
 
 class MainWindow(QMainWindow):
     def __init__(self, settings: Settings | None = None) -> None:
-        super().__init__(acceptDrops=True, windowTitle="histofit")
+        super().__init__()
+        self.setAcceptDrops(True)
+        self.setWindowTitle("histofit")
         self.store = QSettings(
             QSettings.Format.IniFormat, QSettings.Scope.UserScope, "histofit", "histofit", self
         )
@@ -54,6 +56,7 @@ class MainWindow(QMainWindow):
         self.workspace.image.mask_wanted.connect(self._browse_mask)
         self.workspace.plot.pointed.connect(self.status.show_readout)
         self.session.failed.connect(self.banner.say)
+        self.session.loading.connect(self.banner.hide)
         self.session.opened.connect(self._show_image)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
         self._restore()
@@ -73,8 +76,6 @@ class MainWindow(QMainWindow):
         """What a drop does: images make a list, a folder is a stack, and a report gives its settings."""
         names = [os.fspath(each) for path in paths for each in (path if isinstance(path, list) else [path])]
         reports = [name for name in names if name.lower().endswith(".json") and "://" not in name]
-        if images := [name for name in names if name not in reports]:
-            self.banner.hide()
         try:
             for report in reports:
                 self.session.apply(load_settings(report))
@@ -83,7 +84,7 @@ class MainWindow(QMainWindow):
         except HistofitError as error:
             self.banner.say(str(error))
             return
-        if images:
+        if images := [name for name in names if name not in reports]:
             self.session.open(images)
 
     def open_sample(self) -> None:
@@ -144,6 +145,12 @@ class MainWindow(QMainWindow):
         return super().event(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.session.saving:
+            # The window stays, with its progress and its Cancel, until what was asked for is written.
+            event.ignore()
+            self.banner.hide()
+            QTimer.singleShot(50, self, self._close_if_saved)
+            return
         self.store.setValue("geometry", self.saveGeometry())
         if self.session.image:
             for splitter in self.workspace.splitters:
@@ -153,6 +160,10 @@ class MainWindow(QMainWindow):
             self._batch.lane.close()
             self._batch.hide()
         event.accept()
+
+    def _close_if_saved(self) -> None:
+        if self.banner.isHidden():
+            self.close()
 
     def _take(self, data: QMimeData) -> None:
         found = dropped(data)

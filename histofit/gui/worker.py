@@ -78,11 +78,7 @@ class Lane:
         if self.running:
             self.running.cancelled = True
 
-    def close(self, *, finish: bool = False) -> None:
-        """With `finish`, waiting jobs still run, though any that reports progress is stopped."""
-        while finish and self._waiting and self.running:
-            self.running.cancelled = True
-            self._waiting.popleft()()
+    def close(self) -> None:
         self.cancel()
         self._closed = True
         self._thread.shutdown(wait=False)

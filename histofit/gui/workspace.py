@@ -14,7 +14,7 @@ from histofit.gui.theme import LIGHT, Theme
 from histofit.gui.toolbar import Toolbar
 from histofit.gui.widgets import column, framed, row
 
-TABLE_HEIGHT = 166
+TABLE_HEIGHT = 170
 
 
 class Workspace(QWidget):
@@ -69,7 +69,8 @@ class Workspace(QWidget):
 
 
 def _split(name: str, orientation: Qt.Orientation, *panes: QWidget) -> QSplitter:
-    splitter = QSplitter(orientation, objectName=name, childrenCollapsible=False, handleWidth=1)
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
+    splitter.setObjectName(name)
     for pane in panes:
         splitter.addWidget(pane)
     return splitter

@@ -3,6 +3,7 @@
 import numpy as np
 
 from histofit.arrays import Floats
+from histofit.machine import importing
 
 #: The most bins that the exhaustive search takes on, for each number of classes: about 3 million trials.
 SEARCHED = {3: 256, 4: 256, 5: 90, 6: 50}
@@ -10,7 +11,8 @@ SEARCHED = {3: 256, 4: 256, 5: 90, 6: 50}
 
 def otsu(counts: Floats) -> int:
     """scikit-image's Otsu threshold. Two bins must be occupied. O(bins)."""
-    from skimage.filters import threshold_otsu
+    with importing:
+        from skimage.filters import threshold_otsu
 
     return int(threshold_otsu(hist=(counts, np.arange(len(counts)))))
 
@@ -21,7 +23,8 @@ def multiotsu(counts: Floats, classes: int) -> list[int]:
     Its search costs bins^(classes − 1), so a long histogram is merged first, and each threshold
     is then moved to the Otsu threshold of its two classes until none moves.
     """
-    from skimage.filters import threshold_multiotsu
+    with importing:
+        from skimage.filters import threshold_multiotsu
 
     if classes == 2:
         return [otsu(counts)]

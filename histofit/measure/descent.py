@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from histofit.arrays import Floats
+from histofit.machine import importing
 from histofit.measure.cells import Cells
 from histofit.measure.mixture import Mixture, between, layout, masses, standardized
 
@@ -47,7 +48,8 @@ def bridge_prior(fractions: Floats, piles: int) -> Floats:
 
 def evaluate(cells: Cells, means: Floats, sigmas: Floats, prior: Floats, guess: Floats) -> Trial:
     """Solve for the weights by non-negative least squares, with the noise of the shares in `guess`."""
-    from scipy.optimize import nnls
+    with importing:
+        from scipy.optimize import nnls
 
     order = means.argsort()
     means, sigmas = means[order], sigmas[order]

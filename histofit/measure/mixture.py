@@ -14,6 +14,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from histofit.arrays import Floats
+from histofit.machine import importing
 
 #: A bridge is this many Gaussians, for z from −REACH to REACH. Farther out, pixels pass for pure.
 NODES = 10
@@ -113,6 +114,7 @@ def between(below: Floats, total: float) -> Floats:
 
 def masses(z: Floats) -> Floats:
     """Nodes × cells: each node's share in each cell."""
-    from scipy.special import ndtr
+    with importing:
+        from scipy.special import ndtr
 
     return between(ndtr(z), 1)

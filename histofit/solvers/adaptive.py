@@ -66,6 +66,10 @@ class AdaptiveFit(Fit):
     _dispersion: float
 
     @cached_property
+    def smoothed(self) -> Floats:
+        return self.values
+
+    @cached_property
     def degrees_of_freedom(self) -> float:
         return float(self._leverage.sum())
 

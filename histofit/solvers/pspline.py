@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from histofit.arrays import Bools, Floats
+from histofit.machine import importing
 from histofit.solvers.whittaker import Whittaker
 
 #: For each order of difference: the rounds of fitting, the degrees of freedom over which roughness is
@@ -80,7 +81,8 @@ def _pooled_ratio(roughness: Floats, freedom: Floats, reach: float) -> Floats:
     The weights fall by 1/e every `reach` degrees of freedom, not bins: the window is narrow at a
     sharp peak and wide in a tail, whatever the number of bins.
     """
-    from scipy.linalg.lapack import dptsv
+    with importing:
+        from scipy.linalg.lapack import dptsv
 
     if len(freedom) > 1:
         diagonal = freedom + 0.01

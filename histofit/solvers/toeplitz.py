@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from histofit.arrays import Bools, Floats
+from histofit.machine import importing
 
 #: The worst condition number that these solvers are trusted with.
 CONDITION_LIMIT = 1e11
@@ -76,7 +77,8 @@ class Toeplitz:
 
     def _solve(self, right: Floats) -> Floats:
         """By banded Cholesky in O(N·band²), or for a wide band by Levinson's recursion in O(N²)."""
-        from scipy.linalg import lapack, solve_toeplitz
+        with importing:
+            from scipy.linalg import lapack, solve_toeplitz
 
         size, band = len(self.present), len(self.column)
         solution: Floats

@@ -7,6 +7,7 @@ from math import comb
 import numpy as np
 
 from histofit.arrays import Floats
+from histofit.machine import importing
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,8 @@ class Whittaker:
 
     def smooth(self, targets: Floats, guess: Floats) -> Floats:
         """The curve f for the targets z. Where nothing determines it, it stays at `guess`."""
-        from scipy.linalg.lapack import dpbtrs
+        with importing:
+            from scipy.linalg.lapack import dpbtrs
 
         factor, anchor = self._factored
         curve: Floats = dpbtrs(factor, self.weights * targets + anchor * guess, lower=1)[0]
@@ -50,7 +52,8 @@ class Whittaker:
     @cached_property
     def _factored(self) -> tuple[Floats, Floats]:
         """The banded Cholesky factor of W + DᵀΛD, and the weights that were added to W."""
-        from scipy.linalg.lapack import dpbtrf
+        with importing:
+            from scipy.linalg.lapack import dpbtrf
 
         size = len(self.weights)
         band = np.zeros((self.order + 1, size), order="F")
@@ -69,7 +72,8 @@ class Whittaker:
         S[i, j] + Σₘ L[i+m, i]·S[i+m, j] = δᵢⱼ/dᵢ. That is itself a banded triangular system in
         the entries of S, so LAPACK runs it without a Python loop over the bins.
         """
-        from scipy.linalg.lapack import dtbtrs
+        with importing:
+            from scipy.linalg.lapack import dtbtrs
 
         factor = self._factored[0]
         width, size = factor.shape

@@ -1,0 +1,105 @@
+import csv
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from histofit import Cancelled, HistofitError, run_batch
+from histofit.batch.workers import Workers
+
+
+@pytest.fixture
+def batch(tmp_path):
+    def run(paths, output=tmp_path / "out", **options):
+        with ThreadPoolExecutor(2) as executor:
+            return run_batch(paths, output, executor=executor, **options)
+
+    return run
+
+
+def read(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+
+
+def test_each_image_gets_its_own_results_and_a_row(picture, batch, tmp_path):
+    names = ["x/a.png", "x/a.tif", "y/a.png", "y/A.bmp", "y/summary.png", "y/deep/b.png"]
+    pixels = {str(tmp_path / n): picture(n, (40 + 5 * i, 170))[1] for i, n in enumerate(names)}
+    (tmp_path / "x/broken.png").write_bytes((tmp_path / "x/a.png").read_bytes()[:200])
+    batch([tmp_path / "x", tmp_path / "y", tmp_path / "x/a.png", tmp_path / "gone.tif"])
+    rows = read(tmp_path / "out/summary.csv")
+    good = [row for row in rows if row["status"] == "ok"]
+    assert (len(rows), len({row["results"].lower() for row in good})) == (8, 6)
+    for row in good:
+        counts = [int(line["count"]) for line in read(tmp_path / "out" / row["results"])]
+        assert counts == np.bincount(pixels[row["file"]].ravel(), minlength=256).tolist()
+        assert float(row["fraction_1"]) == (pixels[row["file"]] <= float(row["threshold_1"])).mean()
+    assert all(Path(row["file"]).name in row["status"] for row in rows if row not in good)
+
+
+def test_inputs_are_never_overwritten(picture, batch, tmp_path):
+    inputs = {path: path.read_bytes() for path in (picture("a.png")[0], picture("a-mask.png", (9, 99))[0])}
+    rows = batch([tmp_path], tmp_path, masks=True)
+    assert [row["status"] for row in rows] == ["ok", "ok"]
+    assert all(path.read_bytes() == content for path, content in inputs.items())
+    assert len(list(tmp_path.glob("*.png"))) == 4
+
+
+def test_shared_bins_cover_every_image(picture, batch, tmp_path):
+    paths = [picture(f"{top}.tif", (500, top), dtype=np.uint16)[0] for top in (2000, 9000)]
+    rows = batch(paths, shared_bins=True)
+    first, second = ([line["bin_start"] for line in read(tmp_path / "out" / row["results"])] for row in rows)
+    assert first == second
+    assert [row["below"] + row["above"] for row in rows] == [0, 0]
+
+
+def test_a_folder_can_be_one_stack(picture, batch, tmp_path):
+    for index in range(5):
+        picture(f"scan/{index}.png")
+    (row,) = batch([tmp_path / "scan"], stacks=True, masks=True)
+    assert row["frames"] == 5
+    assert (tmp_path / "out/scan-mask.tif").exists()
+
+
+def test_cancelling_leaves_a_summary_of_whole_files(picture, tmp_path):
+    paths = [picture(f"{index}.png")[0] for index in range(60)]
+
+    def stop(share):
+        if share:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        run_batch(paths, tmp_path / "out", progress=stop, jobs=2)
+    assert {row["status"] for row in read(tmp_path / "out/summary.csv")} == {"ok", "cancelled"}
+    assert all(len(read(path)) == 256 for path in (tmp_path / "out").iterdir() if path.stem != "summary")
+
+
+def test_a_worker_that_dies_costs_only_its_own_job():
+    with closing(Workers(2, 100, abs)) as workers:
+        futures = [workers.submit(os._exit if number == 2 else str, number) for number in range(6)]
+        with pytest.raises(HistofitError, match="crashed"):
+            futures.pop(2).result()
+        assert [future.result() for future in futures] == ["0", "1", "3", "4", "5"]
+
+
+def test_jobs_that_would_pass_the_memory_budget_wait():
+    running, most, workers = [], [], Workers(4, 100, abs)
+
+    def hold(need):
+        with workers._reserved(need):
+            running.append(min(need, 100))
+            most.append(sum(running))
+            time.sleep(0.01)
+            running.remove(min(need, 100))
+
+    threads = [threading.Thread(target=hold, args=[need]) for need in (60, 60, 30, 500, 30, 60)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(most) == 6
+    assert max(most) <= 100

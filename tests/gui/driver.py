@@ -1,0 +1,147 @@
+"""Works the real window as a user would. The stress run and the screenshots use it too."""
+
+import time
+
+import numpy as np
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+
+from histofit import analyze_image
+from histofit.gui import MainWindow
+from histofit.gui.scale import scaled
+
+LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    def __init__(self):
+        self.window = MainWindow()
+        self.session, self.workspace = self.window.session, self.window.workspace
+        self.plot, self.image = self.workspace.plot.plot, self.workspace.image
+        self.window.resize(1280, 720)
+        self.window.show()
+        self.window.activateWindow()
+
+    def __getitem__(self, name):
+        return self.window.findChild(QWidget, name)
+
+    @property
+    def analysis(self):
+        self.settle()
+        return self.session.analysis
+
+    @property
+    def error(self):
+        self.settle()
+        return self.window.banner.text.text() if self.window.banner.isVisible() else ""
+
+    def until(self, done, seconds=120):
+        deadline = time.monotonic() + seconds
+        QApplication.processEvents()
+        while not done():
+            assert time.monotonic() < deadline, "The window hangs."
+            time.sleep(0.001)
+            QApplication.processEvents()
+
+    def settle(self):
+        self.until(lambda: self.session.idle)
+        QApplication.processEvents()
+
+    def open(self, *paths):
+        self.window.open(*paths)
+        self.settle()
+
+    def drop(self, *places, onto=None):
+        """Through the native window, so that Qt itself finds the widget that takes the drop."""
+        data, onto = QMimeData(), onto or self.window
+        data.setUrls([QUrl(p) if isinstance(p, str) else QUrl.fromLocalFile(p) for p in places])
+        at = onto.mapTo(self.window, onto.rect().center())
+        QApplication.sendEvent(
+            self.window.windowHandle(), QDragEnterEvent(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+        )
+        QApplication.sendEvent(
+            self.window.windowHandle(), QDropEvent(QPointF(at), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+        )
+        self.settle()
+
+    def type(self, name, text):
+        box = self[name]
+        box.setFocus()
+        box.clear()
+        QTest.keyClicks(box, text)
+        QTest.keyClick(box, Qt.Key.Key_Return)
+        self.settle()
+
+    def choose(self, name, text):
+        self[name].setCurrentText(text)
+        assert self[name].currentText() == text
+        self.settle()
+
+    def menu(self, text):
+        menus = self.window.menuBar().findChildren(QWidget)
+        next(a for menu in menus for a in menu.actions() if a.text().replace("&", "") == text).trigger()
+
+    def answer(self, path):
+        """Fills in the file dialog that is open."""
+        self.until(lambda: any(d.isVisible() for d in self.window.findChildren(QFileDialog)))
+        dialog = next(d for d in self.window.findChildren(QFileDialog) if d.isVisible())
+        dialog.findChild(QWidget, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        self.settle()
+
+    def on_plot(self, x, share=0.4):
+        foot, head = self.plot.view.viewRange()[1]
+        return self.plot.main.mapFromScene(
+            self.plot.view.mapViewToScene(QPointF(x, foot + share * (head - foot)))
+        )
+
+    def on_image(self, x, y):
+        return self.image.canvas.mapFromScene(self.image.view.mapViewToScene(QPointF(x, y)))
+
+    def move(self, view, to):
+        time.sleep(0.012)  # pyqtgraph drops moves that come faster.
+        QTest.mouseMove(view.viewport(), to)
+
+    def drag(self, view, start, end, each=lambda: None):
+        self.move(view, start + QPoint(0, 1))
+        self.move(view, start)
+        QTest.mousePress(view.viewport(), LEFT, PLAIN, start)
+        for step in range(1, 5):
+            self.move(view, start + (end - start) * (step / 4))
+            self.settle()
+            each()
+        QTest.mouseRelease(view.viewport(), LEFT, PLAIN, end)
+        self.settle()
+
+    def click(self, view, at, double=False):
+        QTest.mouseClick(view.viewport(), LEFT, PLAIN, at)
+        if double:
+            QTest.mouseDClick(view.viewport(), LEFT, PLAIN, at)
+            QTest.mouseRelease(view.viewport(), LEFT, PLAIN, at)
+        self.settle()
+
+    def assert_shows_what_python_gives(self, source):
+        self.settle()
+        settings = self.session.settings
+        expected = analyze_image(source, settings)
+        log = settings.figure.log
+        foot = scaled(np.array(0), log)
+        np.testing.assert_array_equal(
+            self.plot.bars.opts["height"], scaled(expected.histogram.counts, log) - foot
+        )
+        curves = {
+            key: fit
+            for key, fit in expected.curves.items()
+            if not expected.colours or key == settings.smoothed
+        }
+        drawn = {
+            item.name(): item for item in self.plot.main.listDataItems() if item.name() and item.isVisible()
+        }
+        assert set(drawn) == {fit.method.title for fit in curves.values()}
+        for fit in curves.values():
+            x, y = drawn[fit.method.title].getData()
+            np.testing.assert_array_equal(x, expected.histogram.centers)
+            np.testing.assert_array_equal(y, scaled(fit.values, log))
+        assert (self.analysis.classes, self.analysis.landscape) == (expected.classes, expected.landscape)

@@ -1,0 +1,142 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFileOpenEvent, QImage
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
+
+from histofit import Rectangle, sample_path
+from histofit.gui.app import FileOpener
+
+
+def test_a_drop_anywhere_opens_the_image(ui, picture):
+    ui.drop(picture()[0])
+    targets = ui.plot.main, ui.image.canvas, ui["lowess.bandwidth.box"], ui.workspace.tables.table
+    for index, target in enumerate(targets):
+        path, _ = picture(f"{index}.png", (20 + index, 170))
+        ui.drop(path, onto=target)
+        ui.assert_shows_what_python_gives(path)
+
+
+def test_the_sample_and_the_open_dialog(ui, picture):
+    next(b for b in ui.window.findChildren(QPushButton) if b.text() == "Try a sample").click()
+    ui.assert_shows_what_python_gives(sample_path())
+    ui.menu("Open…")
+    ui.answer(path := picture()[0])
+    ui.assert_shows_what_python_gives(path)
+
+
+def test_pixels_and_paths_can_be_pasted(ui, picture):
+    path, pixels = picture(shape=(31, 33))
+    QApplication.clipboard().setImage(QImage(str(path)))
+    ui.menu("Paste an image")
+    np.testing.assert_array_equal(ui.analysis.histogram.counts, np.bincount(pixels.ravel(), minlength=256))
+    QApplication.clipboard().setText(f'"{path}"')
+    ui.menu("Paste an image")
+    assert ui.analysis.histogram.source.path == path
+
+
+def test_files_from_the_finder_make_one_list(ui, picture):
+    opener = FileOpener(ui.window)
+    for name in "a.png", "b.png":
+        opener.eventFilter(None, QFileOpenEvent(str(picture(name)[0])))
+    ui.until(lambda: len(ui.session.sources) == 2)
+    assert ui.analysis.histogram.source.name == "a.png"
+
+
+def test_a_list_keeps_its_settings_and_steps_past_a_bad_file(ui, picture, tmp_path):
+    first, last = picture("a.png")[0], picture("c.png", (30, 99))[0]
+    ui.drop(first, tmp_path / "b.png", last)
+    ui.type("lowess.bandwidth.box", "7")
+    ui.menu("Next image")
+    assert "b.png" in ui.error
+    ui.menu("Next image")
+    ui.assert_shows_what_python_gives(last)
+    assert ui.analysis.fits["lowess"].method.bandwidth == 7
+    assert not ui.error
+
+
+@pytest.mark.parametrize("name", ["cut.png", "empty folder", "https://example.invalid/a.png", "bad.json"])
+def test_bad_input_is_named_and_the_open_image_stays(ui, scan, tmp_path, name):
+    (tmp_path / "cut.png").write_bytes(scan.read_bytes()[:999])
+    (tmp_path / "empty folder").mkdir()
+    (tmp_path / "bad.json").write_text("{")
+    ui.drop(name if "://" in name else tmp_path / name)
+    assert name in ui.error
+    ui.assert_shows_what_python_gives(scan)
+
+
+def test_settings_made_for_another_kind_of_image_do_not_carry_over(ui, scan, picture):
+    ui.session.change("counting", value_range=(10, 99), region=Rectangle(0, 0, 9, 9), bins=50)
+    ui.open(picture("deep.tif", (900, 9000), (50, 50), np.uint16)[0])
+    assert ui.analysis.histogram.counts.sum() == 2500
+    assert len(ui.analysis.histogram.counts) == 50
+
+
+def test_no_curve_is_ever_drawn_over_another_images_histogram(ui, picture):
+    def check():
+        if analysis := ui.plot.analysis:
+            seen.append(analysis)
+            assert analysis.histogram.source.name == ui.session.image.name
+            assert all((fit.data.counts == analysis.histogram.counts).all() for fit in analysis.fits.values())
+
+    seen = []
+    ui.session.analysed.connect(check)
+    for index in range(20):
+        ui.window.open(path := picture(f"{index}.png", (20 + index, 170))[0])
+        for _ in range(index):
+            ui["lowess.bandwidth"].setValue(ui["lowess.bandwidth"].value() + 1)
+            time.sleep(0.001)
+            QApplication.processEvents()
+    ui.assert_shows_what_python_gives(path)
+    assert seen
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such name.")
+def test_a_file_name_stays_text(ui, picture):
+    ui.open(picture("<b>x&y.png")[0])
+    showing = [label for label in ui.window.findChildren(QLabel) if "<b>x&y" in label.text()]
+    assert showing
+    assert all(label.textFormat() == Qt.TextFormat.PlainText for label in showing)
+    assert "&lt;b&gt;x&amp;y" in ui.window.status.facts.toolTip()
+
+
+def test_recent_files_theme_and_size_are_remembered(start, picture):
+    first, path = start(), picture()[0]
+    first.open(path)
+    first.menu("Dark")
+    first.window.resize(1280, 611)
+    first.window.close()
+    second = start()
+    assert second.window.recent == [str(path)]
+    assert second.plot.main.backgroundBrush().color().lightness() < 50
+    assert second.window.store.value("geometry") == first.window.saveGeometry()
+    second.menu("Light")
+    assert second.plot.main.backgroundBrush().color().lightness() > 200
+
+
+@pytest.mark.skipif(not shutil.which("Xvfb"), reason="Needs Xvfb.")
+def test_the_real_program_opens_an_image_under_xvfb(picture, histofit_command, tmp_path):
+    from PIL import ImageGrab
+
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        display = f":{server.stdout.readline().strip()}"
+        environment = {"DISPLAY": display, "XDG_CONFIG_HOME": os.fspath(tmp_path)}
+        with histofit_command(picture()[0], start=subprocess.Popen, env=environment) as program:
+            deadline, bars = time.monotonic() + 60, 0
+            while bars < 5000 and time.monotonic() < deadline and program.poll() is None:
+                time.sleep(0.1)
+                bars = (np.asarray(ImageGrab.grab(xdisplay=display)) == [0xD3, 0xD9, 0xE2]).all(axis=2).sum()
+            program.send_signal(signal.SIGTERM)
+            errors = program.communicate(timeout=60)[1]
+        server.terminate()
+    assert bars >= 5000
+    assert program.returncode == 0
+    assert "Traceback" not in errors

@@ -1,0 +1,79 @@
+from dataclasses import astuple
+
+import imageio.v3 as iio
+import numpy as np
+import pytest
+import tifffile
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from histofit import Counting, Ellipse, Rectangle
+from histofit.counting.channels import find_channel
+from histofit.gui import preview
+from histofit.images import open_image
+
+
+@pytest.mark.parametrize("kind", ["rectangle", "ellipse"])
+def test_the_histogram_follows_a_box_as_it_is_drawn_moved_and_resized(ui, scan, kind):
+    ui.image.tools[kind].click()
+    canvas, sizes = ui.image.canvas, []
+    ui.drag(
+        canvas, ui.on_image(4, 4), ui.on_image(44, 84), lambda: sizes.append(ui.analysis.histogram.pixels)
+    )
+    assert sizes == sorted(set(sizes))
+    assert astuple(ui.session.settings.counting.region) == pytest.approx((4, 4, 40, 80), abs=1)
+    ui.drag(canvas, ui.on_image(24, 44), ui.on_image(54, 44))
+    ui.drag(canvas, ui.on_image(74, 44), ui.on_image(104, 44))
+    assert astuple(ui.session.settings.counting.region) == pytest.approx((34, 4, 70, 80), abs=2)
+    ui.assert_shows_what_python_gives(scan)
+
+
+def test_a_polygon_is_clicked_and_moved_by_keys(ui, scan):
+    ui.image.tools["polygon"].click()
+    for corner in (3, 3), (120, 3), (120, 20):
+        ui.click(ui.image.canvas, ui.on_image(*corner))
+    ui.click(ui.image.canvas, ui.on_image(3, 20), double=True)
+    assert ui.analysis.histogram.pixels == pytest.approx(117 * 17, rel=0.1)
+    for _ in range(40):
+        QTest.keyClick(ui.image.canvas, Qt.Key.Key_Down)
+    assert ui.analysis.histogram.mean == pytest.approx(170, abs=2)
+
+
+def test_a_region_with_no_pixel_says_so_and_draws_nothing(ui, scan):
+    ui.session.change("counting", region=Rectangle(500, 500, 5, 5))
+    assert ui.analysis is None
+    assert "no pixel left" in ui.workspace.hint.text.text()
+    assert not any(curve.isVisible() for curve in ui.plot.curves.values())
+
+
+def test_a_mask_is_loaded(ui, scan, tmp_path):
+    iio.imwrite(tmp_path / "mask.png", np.eye(96, 128, dtype=np.uint8))
+    ui.image.tools["mask"].click()
+    ui.answer(tmp_path / "mask.png")
+    assert ui.analysis.histogram.pixels == 96
+    assert (ui.image.picture.image[..., 3] == 255).sum() == 96
+
+
+def test_the_frame_slider(ui, tmp_path):
+    tifffile.imwrite(
+        tmp_path / "stack.tif", np.arange(7, dtype=np.uint8)[:, None, None] * np.ones((9, 9), np.uint8)
+    )
+    ui.open(tmp_path / "stack.tif")
+    ui["frame"].setValue(5)
+    assert (ui.analysis.histogram.pixels, ui.session.preview.values.max()) == (7 * 81, 5)
+    ui["frame.all"].click()
+    ui["frame"].setValue(6)
+    assert (ui.analysis.histogram.pixels, ui.analysis.histogram.mean) == (81, 6)
+
+
+def test_a_reduced_preview_shows_the_pixels_in_their_places(rng, monkeypatch):
+    monkeypatch.setattr(preview, "LARGEST_BYTES", 400_000)
+    pixels = rng.integers(0, 256, (1501, 1703), np.uint8)
+    image, region = open_image(pixels), Ellipse(100, 200, 900, 700)
+    reduced = preview.Preview.read(image, find_channel(image, None), 0, None, lambda _: None)
+    crop = reduced.crop((333.3, 5000), (-20, 1000.5), 7)
+    where = crop.piece.rows, crop.piece.columns
+    assert reduced.step == 3
+    np.testing.assert_array_equal(crop.piece.values[..., 0], pixels[where])
+    inside = region.inside(slice(0, 1501), slice(0, 1703))[where]
+    np.testing.assert_array_equal(crop.paint(Counting(region=region), (), None)[..., 3] == 255, inside)
