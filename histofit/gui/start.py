@@ -49,11 +49,11 @@ def _cause(plugins: str, message: str) -> str:
     try:
         ctypes.CDLL(f"{plugins}/platforms/libqxcb.so")
     except OSError as error:
-        return _missing(error)
+        return _missing(error.__cause__ or error)  # PyInstaller wraps the error that names the library.
     display = os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY") or os.getenv("QT_QPA_PLATFORM")
     return f"The display {display} could not be opened. {NO_DISPLAY}"
 
 
-def _missing(error: Exception) -> str:
+def _missing(error: BaseException) -> str:
     packages = " ".join(resource("debian-packages.txt").read_text().split())
     return f"Qt lacks a system library ({error}). On Debian or Ubuntu, run: sudo apt-get install {packages}"
