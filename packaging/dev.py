@@ -36,8 +36,12 @@ COMMANDS = {
             [str(BIN / "lint-imports")],
         ],
     ),
-    "bench": ("bench", [], [[PYTHON, "-m", "benchmarks.speed"]]),
-    "build": ("build", ["binutils"], [[PYTHON, "packaging/build.py"]]),
+    "bench": ("bench", ["xvfb", "xauth"], [[PYTHON, "-m", "benchmarks.speed"]]),
+    "build": (
+        "build",
+        ["binutils", "dpkg-dev", "libwayland-client0", "libwayland-cursor0", "patchelf"],
+        [[PYTHON, "packaging/build.py"]],
+    ),
 }
 
 
