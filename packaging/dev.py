@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(BIN / "python")
+#: PyInstaller needs Python as a shared library, which Debian packages apart from its own Python.
+LIBPYTHON = [f"libpython3.{sys.version_info.minor}"] if sys.base_prefix == "/usr" else []
 
 #: Command → the project's extra, the Debian packages beyond Qt's, and what to run.
 COMMANDS = {
@@ -39,7 +41,7 @@ COMMANDS = {
     "bench": ("bench", ["xvfb", "xauth"], [[PYTHON, "-m", "benchmarks.speed"]]),
     "build": (
         "build",
-        ["binutils", "dpkg-dev", "libwayland-client0", "libwayland-cursor0", "patchelf"],
+        ["binutils", "dpkg-dev", "libwayland-client0", "libwayland-cursor0", "patchelf", *LIBPYTHON],
         [[PYTHON, "packaging/build.py"]],
     ),
 }

@@ -10,7 +10,7 @@ from histofit.counting.axis import Extent, even_edges
 from histofit.counting.continuous import Sketch
 from histofit.counting.histogram import Histogram, Source, Spike
 from histofit.counting.pieces import Progress
-from histofit.counting.piles import is_pile, tallest_pile
+from histofit.counting.piles import are_piles, tallest_pile
 from histofit.counting.regions import mask_files
 from histofit.counting.selection import Selection
 from histofit.counting.settings import Counting
@@ -27,19 +27,21 @@ def bin_tally(
         as_stored(counting.value_range, selection.image.dtype) if counting.value_range else (-np.inf, np.inf)
     )
     bounds = np.append(_before(edges[:-1]), edges[-1]).clip(_before(low), high)
-    pile = tallest_pile(tally)
+    pile, piled = tallest_pile(tally), are_piles(tally, np.array([0, len(tally.levels) - 1]))
     marks = np.array([tally.levels[0], tally.levels[-1], pile or 0.0])
     levels, ranks = tally.ranks(np.concatenate((bounds, edges, marks, _before(marks))), progress)
 
+    steps = np.concatenate(([0], ranks))
+
     def at_most(values: Floats) -> Ints:
-        return np.concatenate(([0], ranks))[np.searchsorted(levels, values, side="right")]
+        return steps[np.searchsorted(levels, values, side="right")]
 
     pixels, through = tally.moments.pixels, at_most(bounds)
     counts = np.diff(through)
     at_minimum, at_maximum, at_pile = ((at_most(marks) - at_most(_before(marks))) / pixels).tolist()
     number = float if selection.image.dtype.kind == "f" else int
     discrete = not isinstance(tally, Sketch)
-    sketched, fullest = int(tally.counts.sum()), int(counts.argmax())
+    sketched, fullest = int(tally.cumulative[-1]), int(counts.argmax())
     # The commonest value means little where values hardly repeat.
     repeated = pile is not None or (discrete and (extent.step or tally.counts.max() > 2)) or not counts.any()
     possible = max(low, extent.limits[0]), min(high, extent.limits[1])
@@ -62,8 +64,8 @@ def bin_tally(
         mode=number(
             tally.levels[tally.counts.argmax()] if repeated else (edges[fullest : fullest + 2] / 2).sum()
         ),
-        clipped_low=at_minimum * bool(marks[0] <= extent.limits[0] or is_pile(tally, 0)),
-        clipped_high=at_maximum * bool(marks[1] >= extent.limits[1] or is_pile(tally, len(tally.levels) - 1)),
+        clipped_low=at_minimum * bool(marks[0] <= extent.limits[0] or piled[0]),
+        clipped_high=at_maximum * bool(marks[1] >= extent.limits[1] or piled[1]),
         spike=None if pile is None else Spike(number(pile), at_pile),
         source=_source(selection),
         levels=levels,

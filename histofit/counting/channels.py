@@ -10,7 +10,7 @@ from histofit.errors import HistofitError
 from histofit.images import RGB, Image
 
 LUMA_THOUSANDTHS = (299, 587, 114)
-#: Luma is computed this many pixels at a time, to stay in the processor's cache.
+#: Arithmetic is done this many pixels at a time, to stay in the processor's cache.
 STRIP = 1 << 16
 
 

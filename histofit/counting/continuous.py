@@ -14,6 +14,7 @@ import numpy as np
 
 from histofit.arrays import Array, Floats, Ints
 from histofit.counting.axis import STRAY_SHARE
+from histofit.counting.channels import STRIP
 from histofit.counting.pieces import Progress, in_parallel
 from histofit.counting.selection import Selection
 from histofit.counting.tally import Moments, Tally, merge
@@ -139,7 +140,11 @@ def _mean_and_std(run: Array) -> tuple[float, float]:
     if not len(run):
         return 0.0, 0.0
     scale = math.ldexp(0.5, math.frexp(max(-run[0], run[-1]))[1])
-    scaled = np.divide(run, scale, dtype=float)
-    mean = scaled.mean()
-    scaled -= mean
-    return float(mean * scale), math.sqrt(np.square(scaled, out=scaled).mean()) * scale
+    # The median is within one deviation of the mean, so sums about it do not cancel.
+    median, total, squares = float(run[len(run) // 2]) / scale, 0.0, 0.0
+    for start in range(0, len(run), STRIP):
+        offsets = np.divide(run[start : start + STRIP], scale, dtype=float)
+        offsets -= median
+        total, squares = total + offsets.sum(), squares + np.square(offsets, out=offsets).sum()
+    shift = total / len(run)
+    return (median + shift) * scale, math.sqrt(squares / len(run) - shift**2) * scale

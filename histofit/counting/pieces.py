@@ -1,4 +1,4 @@
-"""Walks over an image in pieces that fit the processor's cache, on several threads."""
+"""Walks over an image in pieces of bounded size, on several threads."""
 
 import itertools
 from collections import deque
@@ -19,7 +19,7 @@ R = TypeVar("R")
 
 #: Told the share of the work that is done. It may raise `Cancelled`.
 Progress = Callable[[float], None]
-PIECE = 1 << 20
+PIECE = 1 << 21
 #: Counting is bound by memory past this.
 MOST_THREADS = 4
 
@@ -37,6 +37,19 @@ class Piece:
     values: Array
     #: Why pixels are left out → the pixels that this reason spares.
     spared: dict[str, Bools]
+
+    def within(self, rows: slice, columns: slice) -> "Piece | None":
+        """The part of this piece in some rows and columns of the frame, if there is any."""
+        own = self.rows, self.columns
+        kept = [
+            slice(max(a.start, b.start), min(a.stop, b.stop))
+            for a, b in zip(own, (rows, columns), strict=True)
+        ]
+        if any(part.start >= part.stop for part in kept):
+            return None
+        cut = tuple(slice(b.start - a.start, b.stop - a.start) for a, b in zip(own, kept, strict=True))
+        spared = {reason: mask[cut] for reason, mask in self.spared.items()}
+        return Piece(self.frame, kept[0], kept[1], self.values[cut], spared)
 
     def combined(self, nodata: tuple[float, ...]) -> "Piece":
         """This piece with one value for each pixel, and with no-data marked."""
@@ -73,7 +86,7 @@ def watched(found: Iterable[Piece], total: int, progress: Progress) -> Iterator[
 def in_parallel(work: Callable[[T], R], items: Iterable[T], pixels: int) -> Iterator[R]:
     """`map`, in order, with few items under way at once. A small image is not worth the threads."""
     threads = min(cores(), MOST_THREADS)
-    if pixels <= 2 * PIECE or threads == 1:
+    if pixels <= PIECE or threads == 1:
         yield from map(work, items)
         return
     with ThreadPoolExecutor(threads) as pool:

@@ -2,26 +2,25 @@
 
 import numpy as np
 
+from histofit.arrays import Bools, Ints
 from histofit.counting.tally import Tally
 
 #: A pile holds this many times more pixels than any of the values around it, beyond count noise.
 PILE_RATIO = 3
-NEIGHBOURS = 3
+NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 #: A smaller pile is not worth offering to leave out.
 SPIKE_SHARE = 0.005
 
 
-def is_pile(tally: Tally, index: int) -> bool:
-    counts = tally.counts
-    if len(counts) <= 2 * NEIGHBOURS:
-        return False  # The levels of a mask or a chart are its content.
-    around = np.r_[counts[max(index - NEIGHBOURS, 0) : index], counts[index + 1 : index + 1 + NEIGHBOURS]]
-    return bool(counts[index] > PILE_RATIO * (around.max() + 2 * np.sqrt(around.max())))
+def are_piles(tally: Tally, indices: Ints) -> Bools:
+    counts, near = tally.counts, indices[:, None] + NEIGHBOURS
+    around = np.where((near >= 0) & (near < len(counts)), counts.take(near, mode="clip"), 0).max(axis=1)
+    piles: Bools = counts[indices] > PILE_RATIO * (around + 2 * np.sqrt(around))
+    # The few levels of a mask or a chart are its content.
+    return piles & (len(counts) > len(NEIGHBOURS))
 
 
 def tallest_pile(tally: Tally) -> float | None:
     large = np.flatnonzero(tally.counts >= SPIKE_SHARE * tally.moments.pixels)
-    for index in large[np.argsort(-tally.counts[large], kind="stable")].tolist():
-        if is_pile(tally, index):
-            return float(tally.levels[index])
-    return None
+    piles = large[are_piles(tally, large)]
+    return float(tally.levels[piles[tally.counts[piles].argmax()]]) if len(piles) else None

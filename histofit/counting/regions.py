@@ -24,6 +24,17 @@ class Shape(ABC):
     def crossings(self, y: Floats) -> Floats:
         """For each y, the rising x at which a line there enters and leaves the shape."""
 
+    @property
+    @abstractmethod
+    def corners(self) -> Floats:
+        """Rows of (x, y) whose bounding box holds the shape."""
+
+    @property
+    def bounds(self) -> tuple[slice, slice]:
+        """The rows and the columns that it touches."""
+        (left, top), (right, bottom) = np.floor(self.corners.min(axis=0)), np.ceil(self.corners.max(axis=0))
+        return slice(int(top), int(bottom)), slice(int(left), int(right))
+
     def inside(self, rows: slice, columns: slice) -> Bools:
         y, across = np.arange(rows.start, rows.stop, rows.step) + 0.5, range(columns.stop)[columns]
         height, width = len(y), len(across)
@@ -48,6 +59,10 @@ class Box(Shape, ABC):
         if self.width <= 0 or self.height <= 0:
             raise HistofitError("A region's width and height must be above 0.")
 
+    @property
+    def corners(self) -> Floats:
+        return np.array([(self.x, self.y), (self.x + self.width, self.y + self.height)])
+
 
 class Rectangle(Box):
     def crossings(self, y: Floats) -> Floats:
@@ -71,8 +86,12 @@ class Polygon(Shape):
             raise HistofitError("A polygon needs at least three corners, each as (x, y).")
         object.__setattr__(self, "points", tuple(map(_coordinates, self.points)))
 
+    @property
+    def corners(self) -> Floats:
+        return np.array(self.points)
+
     def crossings(self, y: Floats) -> Floats:
-        x0, y0 = np.array(self.points).T
+        x0, y0 = self.corners.T
         x1, y1 = np.roll(x0, 1), np.roll(y0, 1)
         crossed = (y0 <= y[:, None]) != (y1 <= y[:, None])
         x = x0 + (y[:, None] - y0) * (x1 - x0) / np.where(y0 == y1, 1, y1 - y0)

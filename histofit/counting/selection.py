@@ -12,12 +12,13 @@ import numpy as np
 from histofit.arrays import Array, Bools
 from histofit.counting.channels import Channel, find_channel
 from histofit.counting.pieces import Piece, Progress, in_parallel, pieces, watched
-from histofit.counting.regions import Region, Stencil, stencils
+from histofit.counting.regions import Region, Shape, Stencil, stencils
 from histofit.counting.settings import Counting
 from histofit.errors import HistofitError
 from histofit.images import Image
 
 R = TypeVar("R")
+OUTSIDE = "outside the region"
 
 
 @dataclass(frozen=True)
@@ -50,23 +51,29 @@ class Selection:
 
         def run(item: tuple[Piece, Stencil | None]) -> R:
             piece, stencil = self._combined(item[0]), item[1]
-            region = {"outside the region": stencil(piece.rows, piece.columns)} if stencil else {}
+            region = {OUTSIDE: stencil(piece.rows, piece.columns)} if stencil else {}
             return work(piece, region | piece.spared)
 
-        return in_parallel(run, self._with_stencils(self._pieces(progress)), self.size)
+        found: Iterable[Piece] = self._pieces(progress)
+        if isinstance(self.region, Shape):
+            bounds = self.region.bounds
+            found = filter(None, (piece.within(*bounds) for piece in found))
+        return in_parallel(run, self._with_stencils(found), self.size)
 
     def sweep(self, work: Callable[[Array], R], excluded: Counter[str], progress: Progress) -> Iterator[R]:
         """Calls `work` with flat runs of the selected values, and adds up the rest in `excluded`."""
 
         def run(piece: Piece, spared: dict[str, Bools]) -> tuple[R, dict[str, int]]:
             values = piece.values[..., 0]
-            kept, left, lost = None, values.size, {}
+            # A pixel is outside the region until a piece brings it.
+            kept, left, lost = None, values.size, Counter({OUTSIDE: -values.size})
             for reason, mask in spared.items():
                 kept = mask if kept is None else kept & mask
-                lost[reason] = left - int(np.count_nonzero(kept))
-                left -= lost[reason]
+                before, left = left, int(np.count_nonzero(kept))
+                lost[reason] += before - left
             return work(values.ravel("K") if left == values.size else values[kept]), lost
 
+        excluded[OUTSIDE] += self.size
         for result, lost in self.map(run, progress):
             excluded.update(lost)
             yield result

@@ -43,7 +43,13 @@ class Tally:
     def moments(self) -> Moments:
         return Moments.of(self.levels, self.counts)
 
+    @cached_property
+    def cumulative(self) -> Ints:
+        return self.counts.cumsum()
+
     def without(self, ignore: tuple[float, ...], progress: Progress) -> "Tally":
+        if not ignore:
+            return self
         kept = ~np.isin(self.levels, ignore)
         lost = Counter(ignored=int(self.counts[~kept].sum()))
         return replace(
@@ -52,12 +58,12 @@ class Tally:
 
     def ranks(self, wanted: Floats, progress: Progress) -> tuple[Floats, Ints]:
         """Rising values and the pixels at or below each, enough to answer exactly at those `wanted`."""
-        return self.levels, self.counts.cumsum()
+        return self.levels, self.cumulative
 
     def ranked(self, rank: int, *, from_top: bool = False) -> float:
         """The value that has `rank` pixels before it."""
-        order = -1 if from_top else 1
-        return float(self.levels[::order][np.searchsorted(self.counts[::order].cumsum(), rank, side="right")])
+        rank = self.cumulative[-1] - 1 - rank if from_top else rank
+        return float(self.levels[self.cumulative.searchsorted(rank, "right")])
 
 
 def tally_table(selection: Selection, progress: Progress) -> Tally:
@@ -76,6 +82,8 @@ def merge(parts: Iterable[tuple[Floats, Ints]], most: float = math.inf) -> tuple
     """Adds up tallies of distinct, rising levels. None as soon as there are more than `most` levels."""
     levels, counts = np.empty(0), np.empty(0, np.int64)
     for new, added in parts:
+        if len(new) > most:
+            return None
         at = np.searchsorted(levels, new)
         known = np.append(levels, np.nan)[at] == new
         counts[at[known]] += added[known]

@@ -42,8 +42,7 @@ def show(paths: Sequence[str], settings: Settings) -> int:
     QApplication.setApplicationVersion(__version__)
     QApplication.setDesktopFileName("histofit")
     QApplication.setWindowIcon(QIcon(str(resource("icon.svg"))))
-    # One repaint takes the interpreter back from a worker dozens of times, and waits this long for each.
-    sys.setswitchinterval(2e-4)
+    tune_interpreter()
     window = MainWindow(settings)
     sys.excepthook = CrashReporter(window).report
     if sys.platform == "darwin" and (app := QApplication.instance()):
@@ -52,8 +51,13 @@ def show(paths: Sequence[str], settings: Settings) -> int:
         signal.signal(ending, lambda *_: QTimer.singleShot(0, QApplication.closeAllWindows))
     window.open(*paths)
     window.show()
-    QTimer.singleShot(100, window, threading.Thread(target=_warm_up).start)
     return QApplication.exec()
+
+
+def tune_interpreter() -> None:
+    # One repaint takes the interpreter back from a worker dozens of times, and waits this long for each.
+    sys.setswitchinterval(2e-4)
+    QTimer.singleShot(100, threading.Thread(target=_warm_up).start)
 
 
 def _warm_up() -> None:

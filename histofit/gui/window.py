@@ -39,7 +39,7 @@ class MainWindow(QMainWindow):
         )
         self.session = Session(settings or Settings(), self)
         self._theme: Any = None
-        self._batch: Any = None
+        self.batch: Any = None
         choose_theme(self.theme_name)
         self.exports = Exports(self, self.session, self.store, lambda: self.workspace.plot.plot.zoom)
         self.menus, self.banner, self.status = Menus(self), Banner(), StatusBar(self.session)
@@ -122,8 +122,8 @@ class MainWindow(QMainWindow):
     def show_batch(self) -> None:
         from histofit.gui.batch_dialog import BatchDialog
 
-        self._batch = self._batch or BatchDialog(self, self.session)
-        self._batch.present()
+        self.batch = self.batch or BatchDialog(self, self.session)
+        self.batch.present()
 
     def show_about(self) -> None:
         from histofit.gui.about import AboutDialog
@@ -156,9 +156,9 @@ class MainWindow(QMainWindow):
             for splitter in self.workspace.splitters:
                 self.store.setValue(f"splitters/{splitter.objectName()}", splitter.saveState())
         self.session.close()
-        if self._batch:
-            self._batch.lane.close()
-            self._batch.hide()
+        if self.batch:
+            self.batch.lane.close()
+            self.batch.hide()
         event.accept()
 
     def _close_if_saved(self) -> None:

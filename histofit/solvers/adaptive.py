@@ -10,7 +10,7 @@ from histofit.options import option
 from histofit.solvers.binned import Counts, binned
 from histofit.solvers.cleaning import Cleaned, clean
 from histofit.solvers.fit import Fit, Method
-from histofit.solvers.pspline import SCHEDULES, Spline, poisson_spline
+from histofit.solvers.pspline import SCHEDULES, PoissonSpline, Spline
 
 #: A spline's share falls by 1/e for this much more AIC. Akaike's own 2 would all but pick one spline,
 #: and picking is noisier than averaging.
@@ -38,11 +38,17 @@ class Adaptive(Method):
         cleaned = clean(data)
         used = _support(cleaned.counts) & data.present & ~cleaned.spikes
         used &= cleaned.counts[used].any()
-        splines = _splines(cleaned, used, 0, with_counts=self.sharpness >= 0)
+        learnt = _learn(cleaned, used)
+
+        def candidates(sharpness: float) -> tuple[Spline, ...]:
+            fitted = [spline.at(sharpness) for spline in learnt]
+            return _candidates(fitted, cleaned.counts, used, with_counts=self.sharpness >= 0)
+
+        splines = candidates(0)
         # The shares are set at sharpness 0, or they would move to whichever spline undoes the setting.
         shares = _shares(splines, cleaned, used)
         if self.sharpness:
-            splines = _splines(cleaned, used, self.sharpness, with_counts=self.sharpness >= 0)
+            splines = candidates(self.sharpness)
         # Averaging roots suits counts, whose noise is even on that scale.
         values = (shares @ np.sqrt([spline.values for spline in splines])) ** 2
         if used.any():
@@ -103,23 +109,29 @@ def _support(counts: Floats) -> Bools:
     return inside
 
 
-def _splines(cleaned: Cleaned, used: Bools, sharpness: float, *, with_counts: bool) -> tuple[Spline, ...]:
-    """A spline of each order through the used bins. Every other bin keeps its count."""
-    counts = cleaned.counts
-    unsmoothed = Spline(counts, ((counts > 0) | used).astype(float))
-    if not used.any():
-        return (unsmoothed,)
-    first, last = np.flatnonzero(used)[[0, -1]]
-    span = slice(first, last + 1)
+def _learn(cleaned: Cleaned, used: Bools) -> list[PoissonSpline]:
+    """A spline of each order, from the first used bin to the last."""
+    orders = [order for order in SCHEDULES if used.sum() > order]
+    span = _span(used)
+    return [PoissonSpline(cleaned.counts[span], used[span], order, cleaned.dispersion) for order in orders]
+
+
+def _candidates(
+    fitted: list[Spline], counts: Floats, used: Bools, *, with_counts: bool
+) -> tuple[Spline, ...]:
+    """The splines over the whole axis. Every bin that is not used keeps its count."""
+    unsmoothed, inside = Spline(counts, ((counts > 0) | used).astype(float)), used[_span(used)]
     # With the counts among the candidates, a histogram that no spline suits is left as it is.
-    splines = [unsmoothed] if with_counts else []
-    for order in SCHEDULES:
-        if used.sum() > order:
-            fitted = poisson_spline(counts[span], used[span], order, cleaned.dispersion, sharpness)
-            values, leverage = unsmoothed.values.copy(), unsmoothed.leverage.copy()
-            values[used], leverage[used] = fitted.values[used[span]], fitted.leverage[used[span]]
-            splines.append(Spline(values, leverage))
-    return tuple(splines) or (unsmoothed,)
+    splines = [unsmoothed] if with_counts or not fitted else []
+    for spline in fitted:
+        values, leverage = unsmoothed.values.copy(), unsmoothed.leverage.copy()
+        values[used], leverage[used] = spline.values[inside], spline.leverage[inside]
+        splines.append(Spline(values, leverage))
+    return tuple(splines)
+
+
+def _span(used: Bools) -> slice:
+    return slice(used.argmax(), len(used) - used[::-1].argmax())
 
 
 def _shares(splines: tuple[Spline, ...], cleaned: Cleaned, used: Bools) -> Floats:

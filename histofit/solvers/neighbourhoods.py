@@ -3,15 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from histofit.arrays import Bools, Floats
+from histofit.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
 class Profile:
-    """A weight function of u = distance / radius, for 0 ≤ u ≤ 1."""
+    """A weight function of u = distance / radius, for 0 ≤ u ≤ 1. It may overwrite u."""
 
     weight: Callable[[Floats], Floats]
     #: The radius, in standard deviations.
@@ -19,8 +20,12 @@ class Profile:
 
 
 def _tricube(u: Floats) -> Floats:
-    t = 1 - u * u * u
-    return t * t * t
+    t = u * u
+    t *= u
+    np.subtract(1, t, out=t)
+    np.multiply(t, t, out=u)
+    u *= t
+    return u
 
 
 #: Nine standard deviations out, a Gaussian weight is below rounding error.
@@ -33,7 +38,7 @@ PROFILES = {
     "uniform": Profile(np.ones_like, math.sqrt(3)),
 }
 #: Rows of uneven weights are made this many at a time, to stay in the processor's cache.
-PATCH_SIZE = 1 << 15
+PATCH_SIZE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +48,16 @@ class Patch:
     rows: slice
     columns: slice
     weights: Floats
-    #: 1, t, t², … for each column, with t its distance from the middle of the rows.
+    #: 1, t, t², … for each column, with t its distance from the first row.
     powers: Floats
+    #: The t of each row.
+    offsets: Floats
+
+    def mirrored(self) -> "Patch":
+        rows, columns = (slice(-1 - cut.start, -1 - cut.stop, -1) for cut in (self.rows, self.columns))
+        powers = self.powers.copy()
+        powers[1::2] *= -1
+        return Patch(rows, columns, self.weights, powers, -self.offsets)
 
 
 class Neighbourhoods:
@@ -55,10 +68,7 @@ class Neighbourhoods:
         self.reach = min(int(radius), size - 1)
         distances = np.arange(-self.reach, self.reach + 1.0)
         self.taps = _powers(distances, order)
-        self.weights = self._weigh(np.abs(distances), radius)
-        #: Each bin's own place on the axis that its moments are taken about.
-        self.offsets = np.zeros(size)
-        self.patches = [] if radii is None else self._patches(radii, order)
+        self.weights = self._weigh(distances, radius)
 
     @classmethod
     def within(cls, kernel: str, size: int, bandwidth: float, order: int) -> "Neighbourhoods":
@@ -87,30 +97,53 @@ class Neighbourhoods:
     def around(self, index: int) -> Floats:
         """The weight of every bin as seen from one."""
         radius = self.radius if self.radii is None else self.radii[index]
-        return self._weigh(np.abs(np.arange(self.size, dtype=float) - index), radius)
+        return self._weigh(np.arange(self.size, dtype=float) - index, radius)
 
     def _weigh(self, distances: Floats, radius: float | Floats) -> Floats:
-        u = np.minimum(distances, radius) / radius
+        """Overwrites `distances`, as a new array for each step would cost more than the step."""
+        u = np.abs(distances, out=distances)
+        cut = u <= radius if self.kernel in ("gaussian", "uniform") else None
+        np.minimum(u, radius, out=u)
+        u /= radius
         if self.radii is not None and self.kernel == "gaussian":
             u *= PROFILES["tricube"].radius / GAUSSIAN_RADIUS  # As smooth as Cleveland's own kernel.
         weights = PROFILES[self.kernel].weight(u)
-        return weights * (distances <= radius) if self.kernel in ("gaussian", "uniform") else weights
+        return weights if cut is None else weights * cut
 
-    def _patches(self, radii: Floats, order: int) -> list[Patch]:
-        uneven = np.zeros(self.size + 2, bool)
-        uneven[1:-1] = radii != self.radius
+    @cached_property
+    def patches(self) -> list[Patch]:
+        if self.radii is None:
+            return []
+        # Unless bins are missing, the right end mirrors the left and shares its weights.
+        mirrored = bool((self.radii == self.radii[::-1]).all())
+        end = (self.size + 1) // 2 if mirrored else self.size
+        uneven = np.zeros(end + 2, bool)
+        uneven[1:-1] = self.radii[:end] != self.radius
         # Moments taken far from a bin would cancel, so a patch is no taller than the radius.
         height = max(int(min(self.radius, PATCH_SIZE / (2 * self.radius))), 4)
-        patches, at = [], np.arange(self.size, dtype=float)
-        for start, stop in np.flatnonzero(uneven[1:] != uneven[:-1]).reshape(-1, 2).tolist():
-            for top in range(start, stop, height):
-                end = min(top + height, stop)
-                rows, middle = slice(top, end), (top + end) // 2
-                columns = slice(max(int(top - radii[top]), 0), int(end + radii[end - 1]))
-                weights = self._weigh(np.abs(at[columns] - at[rows, None]), radii[rows, None])
-                patches.append(Patch(rows, columns, weights, _powers(at[columns] - middle, order)))
-                self.offsets[rows] = at[rows] - middle
-        return patches
+        patches = [
+            self._patch(np.arange(top, min(top + height, stop)), self.radii)
+            for start, stop in np.flatnonzero(uneven[1:] != uneven[:-1]).reshape(-1, 2).tolist()
+            for top in range(start, stop, height)
+        ]
+        return patches + [patch.mirrored() for patch in patches if mirrored]
+
+    @cached_property
+    def offsets(self) -> Floats:
+        """Each bin's own place on the axis that its moments are taken about."""
+        offsets = np.zeros(self.size)
+        for patch in self.patches:
+            offsets[patch.rows] = patch.offsets
+        return offsets
+
+    def _patch(self, rows: Ints, radii: Floats) -> Patch:
+        top, last = int(rows[0]), int(rows[-1])
+        start, stop = max(int(top - radii[top]), 0), min(int(last + 1 + radii[last]), self.size)
+        t, offsets = np.arange(start - top, stop - top, dtype=float), rows - float(top)
+        weights = self._weigh(np.subtract.outer(offsets, t), radii[rows, None])
+        return Patch(
+            slice(top, last + 1), slice(start, stop), weights, _powers(t, len(self.taps) - 1), offsets
+        )
 
 
 def _powers(t: Floats, order: int) -> Floats:

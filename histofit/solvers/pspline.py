@@ -27,45 +27,55 @@ class Spline:
     leverage: Floats
 
 
-def poisson_spline(
-    counts: Floats, used: Bools, order: int, dispersion: float = 0.0, sharpness: float = 0.0
-) -> Spline:
-    """Maximise Σ (yᵢ fᵢ − exp fᵢ) − ½ Σ λⱼ (Δᵖf)ⱼ² over the `used` bins, and learn λ. Cost: O(bins).
+class PoissonSpline:
+    """Maximises Σ (yᵢ fᵢ − exp fᵢ) − ½ Σ λⱼ (Δᵖf)ⱼ² over the `used` bins, and learns λ. Cost: O(bins).
 
     Each round is one Newton step for f and one Fellner–Schall step for λ. A count of μ is taken to
     have the variance μ + dispersion·μ². There must be more used bins than the order p.
     """
-    rounds, reach, exponent = SCHEDULES[order]
-    index = np.arange(len(counts))
-    counts = np.interp(index, index[used], counts[used])
-    curve = _first_guess(counts, dispersion)
-    typical = 1 / (np.sqrt(counts + 0.5).mean() ** -2 + dispersion)
-    stiffness = np.full(len(counts) - order, typical * 1.3 ** (2 * order))
-    # Under a ripple the bandwidth stays above a bin, or the curve would learn the ripple.
-    slackest = typical * 2.0**order if dispersion else 0.01
-    # The end bins collect whatever was clipped, so they may leave the curve, with this variance.
-    loose = np.zeros(len(counts))
-    loose[[0, -1]] = 1
-    log_counts = np.log(counts + 0.01)
 
-    for turn in range(1, rounds + SETTLING_ROUNDS * bool(sharpness) + 1):
+    def __init__(self, counts: Floats, used: Bools, order: int, dispersion: float = 0.0) -> None:
+        rounds, reach, exponent = SCHEDULES[order]
+        index = np.arange(len(counts))
+        self._counts = np.interp(index, index[used], counts[used])
+        self._log_counts = np.log(self._counts + 0.01)
+        self._used, self._dispersion = used, dispersion
+        # The end bins collect whatever was clipped, so they may leave the curve, with this variance.
+        self._loose = np.zeros(len(counts))
+        self._loose[[0, -1]] = 1
+        typical = 1 / (np.sqrt(self._counts + 0.5).mean() ** -2 + dispersion)
+        # Under a ripple the bandwidth stays above a bin, or the curve would learn the ripple.
+        self._limits = typical * 2.0**order if dispersion else 0.01, STIFFEST * typical
+
+        stiffness = np.full(len(counts) - order, typical * 1.3 ** (2 * order))
+        curve, smooth, system = self._step(_first_guess(self._counts, dispersion), stiffness)
+        for _ in range(rounds - 1):
+            roughness = stiffness * np.diff(smooth, order) ** 2
+            ratio = _pooled_ratio(roughness, system.freedom, reach)
+            stiffness = (stiffness / ratio**exponent).clip(*self._limits)
+            curve, smooth, system = self._step(curve, stiffness)
+        self._curve, self._system = curve, system
+
+    def at(self, sharpness: float = 0.0) -> Spline:
+        """The curve as it was learnt, or with its bandwidth halved for each unit of `sharpness`."""
+        curve, system = self._curve, self._system
+        if sharpness:
+            stiffness = _rescaled(system.stiffness, system.weights, sharpness).clip(*self._limits)
+            for _round in range(SETTLING_ROUNDS):
+                curve, _, system = self._step(curve, stiffness)
+        leverage = system.leverage
+        return Spline(np.exp(curve), leverage + (1 - leverage) * self._loose * system.weights)
+
+    def _step(self, curve: Floats, stiffness: Floats) -> tuple[Floats, Floats, Whittaker]:
+        """The next curve, the same without its loose ends, and the system that gave them."""
         mean = np.exp(curve)
-        targets = curve + counts / mean - 1
-        weights = used / (1 / mean + dispersion + loose)
-        system = Whittaker(weights, stiffness)
+        targets = curve + self._counts / mean - 1
+        system = Whittaker(self._used / (1 / mean + self._dispersion + self._loose), stiffness)
         smooth = system.smooth(targets, curve)
         # Newton's step overshoots where the curve lies far below a count.
-        ceiling = np.clip(log_counts, curve + 2, None).clip(None, log_counts.max() + 2)
-        curve = np.clip(smooth + loose * weights * (targets - smooth), FLOOR, ceiling)
-        if turn < rounds:
-            roughness = stiffness * np.diff(smooth, order) ** 2
-            stiffness = stiffness / _pooled_ratio(roughness, system.freedom, reach) ** exponent
-        elif turn == rounds:
-            stiffness = _rescaled(stiffness, weights, sharpness)
-        stiffness = stiffness.clip(slackest, STIFFEST * typical)
-
-    leverage = system.leverage
-    return Spline(np.exp(curve), leverage + (1 - leverage) * loose * weights)
+        ceiling = np.minimum(np.maximum(self._log_counts, curve + 2), self._log_counts.max() + 2)
+        loosened = smooth + self._loose * system.weights * (targets - smooth)
+        return np.minimum(np.maximum(loosened, FLOOR), ceiling), smooth, system
 
 
 def _first_guess(counts: Floats, dispersion: float) -> Floats:

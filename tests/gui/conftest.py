@@ -1,14 +1,22 @@
 import pytest
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QEvent, QSettings
 
+from histofit.gui import MainWindow
 from tests.gui.driver import Driver
 
 
+@pytest.fixture(scope="session")
+def app(qapp):
+    qapp.setStyle("Fusion")
+    return qapp
+
+
 @pytest.fixture
-def start(qtbot, qapp, tmp_path):
+def start(qtbot, app, tmp_path):
     """Makes windows that remember nothing from other tests."""
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
-    qapp.setStyle("Fusion")
+    app.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert not any(isinstance(widget, MainWindow) for widget in app.topLevelWidgets()), "A window leaked."
 
     def make():
         driver = Driver()

@@ -57,12 +57,12 @@ class Driver:
         """Through the native window, so that Qt itself finds the widget that takes the drop."""
         data, onto = QMimeData(), onto or self.window
         data.setUrls([QUrl(p) if isinstance(p, str) else QUrl.fromLocalFile(p) for p in places])
-        at = onto.mapTo(self.window, onto.rect().center())
+        at = QPointF(onto.mapTo(self.window, onto.rect().center()))
         QApplication.sendEvent(
             self.window.windowHandle(), QDragEnterEvent(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
         )
         QApplication.sendEvent(
-            self.window.windowHandle(), QDropEvent(QPointF(at), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+            self.window.windowHandle(), QDropEvent(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
         )
         self.settle()
 

@@ -1,0 +1,87 @@
+"""Whole runs of the command line."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from benchmarks.timing import Row, duration, photograph, process, race, scene
+
+HISTOFIT = sys.executable, "-m", "histofit"
+SCRIPT = """
+import sys, numpy as np, statsmodels.api as sm
+from skimage import color, exposure, io, util
+from sklearn.kernel_ridge import KernelRidge
+y, x = exposure.histogram(util.img_as_ubyte(color.rgb2gray(io.imread(sys.argv[1]))), source_range="dtype")
+x, y = x.astype(float), y.astype(float)
+ols = sm.OLS(y, sm.add_constant(x)).fit().fittedvalues
+lowess = sm.nonparametric.KernelReg(y, x, "c", bw=[2]).fit()[0]
+kernel = KernelRidge(0.1, kernel="rbf", gamma=1 / 18).fit(x[:, None], y).predict(x[:, None])
+np.savetxt(sys.stdout, np.c_[x, y, ols, lowess, kernel], delimiter=",")
+"""
+
+
+def jpeg_to_csv(
+    folder: Path, name: str, height: int, width: int, rounds: int, *targets: str
+) -> Iterator[Row]:
+    runs = []
+    for _ in range(rounds):
+        path = photograph(folder / "photo.jpg", height, width)
+        runs.append([*process(*HISTOFIT, "fit", path), *process(sys.executable, "-c", SCRIPT, path)])
+    ours, our_memory, theirs, their_memory = np.median(runs, axis=0)
+    yield race(f"{name} colour JPEG to CSV, whole process", ours, "the script", theirs, *targets[:1])
+    share = f"{our_memory / their_memory:.2f} of it"
+    yield Row(
+        "Its peak memory", f"{our_memory:.0f} MB", f"the script: {their_memory:.0f} MB", share, *targets[1:]
+    )
+
+
+def write_stack(path: Path, dtype: type, gigabytes: float) -> Path:
+    frame = scene(2048, 2048, dtype)
+    frames = int(gigabytes * 2**30 / frame.nbytes)
+    planes = (np.roll(frame, index) for index in range(frames))
+    tifffile.imwrite(
+        path, planes, shape=(frames, *frame.shape), dtype=dtype, bigtiff=True, photometric="minisblack"
+    )
+    return path
+
+
+def alone(work: str, *words: object, target: str = "") -> Row:
+    elapsed, megabytes = process(*HISTOFIT, *words)
+    return Row(work, f"{duration(elapsed)}, {megabytes:.0f} MB", target=target)
+
+
+def batches(folder: Path) -> Iterator[Row]:
+    (images := folder / "images").mkdir()
+    paths = [photograph(images / f"{index}.jpg", 1500, 2000) for index in range(200)]
+    batch = *HISTOFIT, "batch", "-o", folder / "out"
+    if shutil.which("taskset"):
+        runs = [
+            [process("taskset", "-c", cores, *batch, images)[0] for cores in ("0,1", "0")] for _ in range(3)
+        ]
+        two, one = np.median(runs, axis=0)
+        yield race("A batch of 200 JPEGs of 3 MP, two cores", two, "one core", one, "1.7×")
+    many, few = process(*batch, images)[1], process(*batch, *paths[:20])[1]
+    yield Row(
+        "Its largest process", f"{many:.0f} MB", f"20 images: {few:.0f} MB", f"{many / few:.2f} of it", "flat"
+    )
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    yield from jpeg_to_csv(folder, "24 MP", 4000, 6000, 5, "5×", "under 0.33")
+    yield from jpeg_to_csv(folder, "64×64", 64, 64, 3)
+    yield alone("200 MP colour JPEG to CSV", "fit", photograph(folder / "photo.jpg", 12240, 16320))
+    for name, dtype in ("16-bit", np.uint16), ("float", np.float32):
+        yield alone(
+            f"2 GB {name} TIFF stack to CSV",
+            "fit",
+            write_stack(folder / "stack.tif", dtype, 2),
+            target="500 MB",
+        )
+    # Sparse, so it needs no room on the disk.
+    tifffile.imwrite(folder / "stack.tif", shape=(2560, 2048, 2048), dtype=np.uint16)
+    yield alone("20 GB 16-bit TIFF stack of zeros to CSV", "fit", folder / "stack.tif", target="500 MB")
+    yield from batches(folder)

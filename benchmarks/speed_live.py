@@ -1,0 +1,161 @@
+"""Drags and stalls in a running window."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication, QSlider
+
+from benchmarks.timing import Row, counts, duration, race, rng, seconds
+from histofit import Ellipse, Settings
+from histofit.gui import MainWindow
+from histofit.gui.app import tune_interpreter
+from histofit.gui.start import application
+
+
+def wait(done: Callable[[], Any]) -> None:
+    while not done():
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+
+
+def paint() -> None:
+    for _ in range(3):  # A change marks the scene, the scene its view, and then the view is painted.
+        QApplication.processEvents()
+
+
+def latency(window: MainWindow, move: Callable[[int], Any]) -> float:
+    """The median seconds from a change until all that follows from it is painted."""
+
+    def step(index: int) -> None:
+        move(index)
+        wait(lambda: window.session.idle)
+        paint()
+
+    return statistics.median(seconds(step, index) for index in range(60))
+
+
+def bare_plot(window: MainWindow, bins: int) -> float:
+    """The same for pyqtgraph alone, at one size: bars and four antialiased curves, of which one changes."""
+    plot, x, y = pg.PlotWidget(), np.arange(bins), counts(bins)
+    plot.addItem(pg.BarGraphItem(x=x, height=y, width=1, pen=None))
+    curves = [
+        plot.plot(x, y * scale, pen=pg.mkPen("y", width=2), antialias=True) for scale in (1, 0.99, 0.98, 0.97)
+    ]
+    plot.disableAutoRange()
+    plot.resize(window.workspace.plot.size())
+    plot.show()
+    plot.autoRange()
+    wait(lambda: plot.windowHandle().isExposed())
+    smooth = np.convolve(y, np.hanning(bins // 20) / np.hanning(bins // 20).sum(), "same")
+    for curve in curves:
+        curve.setData(x, smooth)
+    elapsed = latency(window, lambda _: curves[0].setData(x, smooth * rng.uniform(0.9, 1)))
+    plot.close()
+    return elapsed
+
+
+def update_rate(window: MainWindow, move: Callable[[int], Any]) -> str:
+    """Histograms drawn in each second of a drag that moves 120 times a second."""
+    drawn, steps, timer = [], itertools.count(), QTimer(interval=8)
+    window.session.analysed.connect(count := lambda: drawn.append(window.session.analysis.settings))
+    timer.timeout.connect(lambda: move(next(steps)))
+    timer.start()
+    end = time.perf_counter() + 3
+    wait(lambda: time.perf_counter() > end)
+    timer.stop()
+    window.session.analysed.disconnect(count)
+    wait(lambda: window.session.idle)
+    return f"{len(set(drawn)) / 3:.0f} a second"
+
+
+def longest_stall(start: Callable[[], Any], done: Callable[[], Any]) -> float:
+    beats, timer = [time.perf_counter()], QTimer(interval=2)
+    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.start()
+    start()
+    wait(lambda: done() and len(beats) > 30)
+    paint()
+    return float(np.diff([*beats, time.perf_counter()]).max())
+
+
+def stalls(window: MainWindow, folder: Path) -> Iterator[Row]:
+    session, exports = window.session, window.exports
+
+    def stall(work: str, *starts: Callable[[], Any], done: Callable[[], Any] = lambda: session.idle) -> Row:
+        return Row(
+            f"Longest stall: {work}", duration(max(longest_stall(s, done) for s in starts)), target="100 ms"
+        )
+
+    names = "photo.jpg", "huge.jpg", "float32.tif", "stack.tif"
+    yield stall(
+        "opening 24 MP, 200 MP, float and a 1 GB stack", *(lambda n=n: window.open(folder / n) for n in names)
+    )
+    saves = (
+        lambda suffix=suffix: exports.save(folder / f"out{suffix}")
+        for suffix in (".csv", ".png", ".svg", ".json")
+    )
+    yield stall(
+        "exporting CSV, PNG, SVG, JSON and the stack's mask",
+        *saves,
+        lambda: exports.save_mask(folder / "mask.tif"),
+    )
+    window.show_batch()
+    window.batch.add([str(folder / name) for name in names])
+    window.batch.output.setText(str(folder / "batch"))
+    paint()
+    yield stall("a batch", window.batch.start.click, done=window.batch.start.isEnabled)
+    window.batch.hide()
+
+
+def live_rows(folder: Path) -> Iterator[Row]:
+    application(offscreen=False)
+    tune_interpreter()
+    window = MainWindow()
+    window.show()
+    session, ready = window.session, time.perf_counter() + 1
+    wait(lambda: time.perf_counter() > ready)
+    yield from stalls(window, folder)
+
+    def show(name: str, settings: Settings) -> None:
+        session.use(Settings())
+        window.open(folder / name)
+        wait(lambda: session.idle)
+        session.use(settings)
+        wait(lambda: session.idle)
+
+    for name, bins in (
+        ("lowess.bandwidth", 256),
+        ("kernel.bandwidth", 256),
+        ("adaptive.sharpness", 256),
+        ("lowess.bandwidth", 4096),
+    ):
+        show("uint16.tif", Settings().changed("counting", bins=bins))
+        slider = window.findChild(QSlider, name)
+        ours = latency(window, lambda index, slider=slider: slider.setValue(60 + 3 * index))
+        yield race(
+            f"Slider `{name}` to curve painted, {bins:,} bins",
+            ours,
+            "a bare plot",
+            bare_plot(window, bins),
+            "≤ 2× the time",
+        )
+    for kind, name, top in (
+        ("colour", "photo.jpg", 255),
+        ("16-bit", "uint16.tif", 65535),
+        ("float", "float32.tif", 255),
+    ):
+        show(name, Settings())
+        rate = update_rate(
+            window, lambda i: session.change("counting", region=Ellipse(1000 + i, 600, 4000, 2800))
+        )
+        yield Row(f"Dragging an ellipse of 9 MP on 24 MP, {kind}", rate, target="30 a second")
+        show(name, Settings())
+        rate = update_rate(window, lambda i, top=top: session.cut_at([top * (0.2 + i / 700)]))
+        yield Row(f"Dragging a threshold on 24 MP, tinted, {kind}", rate, target="30 a second")
+    window.close()

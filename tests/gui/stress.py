@@ -1,0 +1,183 @@
+"""Random work on the real window. The tests run a little of it; this runs a lot:
+
+python -m tests.gui.stress [SEED] [ACTIONS] [IMAGES]
+"""
+
+import gc
+import os
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+import psutil
+import tifffile
+from PySide6.QtCore import QEvent, QSettings
+from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QLineEdit, QSlider, QToolButton
+
+from histofit import Ellipse, HistofitError, Mask, Polygon, Rectangle, analyze_image
+from tests.gui.driver import Driver
+
+TEXTS = [
+    "",
+    "0",
+    "1",
+    "2",
+    "7",
+    "64",
+    "300",
+    "1000",
+    "0.5",
+    "-3",
+    "1e30",
+    "1e-30",
+    "auto",
+    "x",
+    "50, 90",
+    "nan",
+]
+MENUS = ["Dark", "Light", "Reset to defaults", "Next image", "Previous image", "Residuals", "Reset the zoom"]
+MENUS += ["Bin the range in view", "Copy the table", "Copy the figure", "Stop the work under way"]
+
+
+def write_files(folder, rng):
+    """Good files of every kind of value, and damaged copies."""
+    mixed = rng.normal(rng.choice([60, 170], (600, 500)), 12)
+    holed = mixed.astype(np.float32)
+    holed[::7] = np.nan
+    arrays = {
+        "grey.png": mixed[:90, :120].astype(np.uint8),
+        "colour.jpg": rng.integers(0, 256, (700, 900, 3), np.uint8),
+        "clear.png": rng.integers(0, 3, (30, 30, 4), np.uint8),
+        "dot.png": np.ones((1, 1), np.uint8),
+        "deep.png": (mixed.astype(np.uint16) * 16),
+        "float.tif": holed,
+        "tiny.tif": mixed[:50] * 1e-20,
+        "vast.tif": mixed[:50] * 1e30,
+        "two.tif": (mixed[:64, :64] > 100) * np.int32(70000),
+    }
+    for name, pixels in arrays.items():
+        iio.imwrite(folder / name, pixels)
+    tifffile.imwrite(folder / "stack.tif", mixed.reshape(10, 60, 500).astype(np.int16) - 100)
+    good = sorted(folder.iterdir())
+    for path in good[::3]:
+        (folder / f"cut-{path.name}").write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    return [*sorted(folder.iterdir()), folder / "missing.png"]
+
+
+def act(ui, dice, files, output):
+    def any_of(kind):
+        found = [w for w in ui.workspace.findChildren(kind) if w.isVisible() and w.isEnabled()]
+        return dice.choice([w for w in found if w is not ui.image.tools["mask"]] or [kind()])
+
+    def place():
+        return dice.uniform(-20, 300)
+
+    match dice.randrange(14):
+        case 0:
+            ui.window.open(*dice.sample(files, dice.choice([1, 1, 4])))
+        case 1 | 2 | 3:
+            slider = any_of(QSlider)
+            slider.setValue(dice.randint(slider.minimum(), slider.maximum()))
+        case 4 | 5:
+            choice = any_of(QComboBox)
+            choice.setCurrentIndex(dice.randrange(max(choice.count(), 1)))
+        case 6 | 7:
+            any_of(dice.choice([QCheckBox, QToolButton])).click()
+        case 8:
+            box = any_of(QLineEdit)
+            box.setText(dice.choice(TEXTS))
+            box.editingFinished.emit()
+        case 9:
+            box = place(), place(), dice.uniform(1, 400), dice.uniform(1, 400)
+            polygon = Polygon([(place(), place()) for _ in range(dice.randint(3, 7))])
+            regions = [None, None, Rectangle(*box), Ellipse(*box), polygon, Mask(dice.choice(files))]
+            ui.session.change("counting", region=dice.choice(regions))
+        case 10:
+            ui.menu(dice.choice(MENUS))
+        case 11:
+            suffix = dice.choice([".csv", ".png", ".svg", ".json", ".tif"])
+            (ui.window.exports.save_mask if suffix == ".tif" else ui.window.exports.save)(
+                output / f"out{suffix}"
+            )
+            if dice.random() < 0.2:
+                ui.window.open(output / "out.json")
+        case 12:
+            view = dice.choice([ui.plot.view, ui.image.view])
+            view.scaleBy(x=dice.uniform(0.1, 3))
+            view.translateBy(x=dice.uniform(-1, 1) * view.viewRect().width())
+        case 13:
+            ui.workspace.tables.setCurrentIndex(dice.randrange(3))
+            ui.workspace.plot.point_at(dice.randrange(300))
+    QApplication.processEvents()
+    time.sleep(dice.choice([0, 0, 0.002]))
+
+
+def check_at_rest(ui):
+    ui.settle()
+    if ui.session.image is None:
+        return
+    try:
+        analyze_image(ui.session.image.path, ui.session.settings)
+    except HistofitError:
+        assert ui.plot.analysis is None
+        assert ui.session.trouble
+    else:
+        ui.assert_shows_what_python_gives(ui.session.image.path)
+
+
+def close(ui):
+    ui.window.close()
+    ui.until(lambda: not ui.window.isVisible() or ui.window.close())
+    ui.window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def random_actions(folder, seed, actions):
+    (inputs := folder / "in").mkdir()
+    dice, files = random.Random(seed), write_files(inputs, np.random.default_rng(seed))
+    ui = Driver()
+    for _ in range(actions):
+        act(ui, dice, files, folder)
+        if dice.random() < 0.1:
+            check_at_rest(ui)
+        if dice.random() < 0.008:
+            close(ui)
+            ui = Driver()
+    close(ui)
+    assert not list(folder.glob(".histofit-*"))
+
+
+def growth(folder, images):
+    """The megabytes gained over opening `images` new images of 2 MB, after a warm-up."""
+    ui, rng, sizes = Driver(), np.random.default_rng(0), []
+    for index in range(images + 10):
+        tifffile.imwrite(path := folder / f"{index % 2}.tif", rng.integers(0, 4096, (1000, 1000), np.uint16))
+        ui.open(path)
+        if index in (9, images + 9):
+            gc.collect()
+            sizes.append(psutil.Process().memory_info().rss / 1e6)
+    close(ui)
+    return sizes[1] - sizes[0]
+
+
+def main(seed=0, actions=5000, images=500):
+    def fail(*error):
+        sys.__excepthook__(*error)
+        os._exit(1)
+
+    sys.excepthook = fail
+    QApplication([]).setStyle("Fusion")
+    with tempfile.TemporaryDirectory() as name:
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, name)
+        random_actions(Path(name), seed, actions)
+        print(
+            f"{actions} actions passed; memory grew by {growth(Path(name), images):.0f} MB over {images} images."
+        )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
