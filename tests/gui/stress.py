@@ -174,9 +174,8 @@ def main(seed=0, actions=5000, images=500):
     with tempfile.TemporaryDirectory() as name:
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, name)
         random_actions(Path(name), seed, actions)
-        print(
-            f"{actions} actions passed; memory grew by {growth(Path(name), images):.0f} MB over {images} images."
-        )
+        grown = growth(Path(name), images)
+        print(f"{actions} actions passed; memory grew by {grown:.0f} MB over {images} images.")
 
 
 if __name__ == "__main__":
