@@ -68,6 +68,7 @@ def _paint(analysis: Analysis, zoom: Zoom, device: QPaintDevice, scale: float) -
     plot.title = printable(figure.caption or _title(analysis.histogram.source))
     plot.strip.setFixedHeight(max(figure.height // 5, 84))
     plot.setFixedSize(figure.width, figure.height)
+    plot.scale = scale
     plot.show()
     plot.show_analysis(analysis)
     plot.zoom_to(zoom)

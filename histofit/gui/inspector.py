@@ -53,7 +53,7 @@ class Inspector:
             np.tile(np.r_[x, x[-1]], len(curves)),
             curves.ravel(),
             colour if many else theme.text,
-            1 if many else 2,
+            (1 if many else 2) * self._plot.point,
         )
         self.weights.setVisible(parts.weights is not None)
         if parts.weights is not None:

@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -34,6 +33,8 @@ class HistogramPlot(QWidget):
         super().__init__()
         self.analysis: Analysis | None = None
         self.theme, self.title = theme, ""
+        #: Device pixels for each point, where that is not the screen's.
+        self.scale: float | None = None
         self.legend = Legend(theme, AXIS_WIDTH)
         self.main, self.strip = _panel(CountAxis("left")), _panel(pg.AxisItem("left"))
         self.view: pg.ViewBox = self.main.getViewBox()
@@ -50,6 +51,11 @@ class HistogramPlot(QWidget):
         self.view.sigXRangeChanged.connect(self._rescale)
         self.setLayout(column(self.legend, self.main, self.strip, spacing=0))
         self.show_analysis(None)
+
+    @property
+    def point(self) -> float:
+        """The width of a pen of one point. pyqtgraph's pens are in device pixels."""
+        return self.scale or self.devicePixelRatioF()
 
     @property
     def zoom(self) -> tuple[float, float] | None:
@@ -95,7 +101,7 @@ class HistogramPlot(QWidget):
         for name, fit in analysis.colours.items():
             at, colour = fit.data.centers, CHANNEL_COLOURS[name]
             shade(at, 0 * at, fit.data.counts, colour, 36)
-            self._outlines.take().draw(at, scaled(fit.smoothed, log), colour, 1.6)
+            self._outlines.take().draw(at, scaled(fit.smoothed, log), colour, 1.6 * self.point)
             entries.append(Entry(name.capitalize(), (colour,)))
         for index, component in enumerate(analysis.phases.components if analysis.phases else ()):
             shade(x, 0 * x, component, class_colour(index), 110)
@@ -108,7 +114,8 @@ class HistogramPlot(QWidget):
                 curve.blank()
                 continue
             colour = theme.text if analysis.colours else theme.curve(key)
-            curve.draw(x, scaled(shown.values, log), colour, 2.0 if leading else 1.5, ~histogram.missing)
+            width = (2.0 if leading else 1.4) * self.point
+            curve.draw(x, scaled(shown.values, log), colour, width, ~histogram.missing)
             entries.append(Entry(shown.method.title, (colour,)))
             if figure.band:
                 shade(x, shown.lower, shown.upper, colour, 60)
@@ -169,16 +176,26 @@ class HistogramPlot(QWidget):
         figure = analysis.settings.figure if analysis else None
         log, strip = (figure.log, figure.residuals) if figure else (False, not self.strip.isHidden())
         channel = analysis.histogram.source.channel if analysis else "gray"
-        if (wanted := (self.theme, log, strip, channel)) == self._dressed:
+        if (wanted := (self.theme, self.point, log, strip, channel)) == self._dressed:
             return
         self._dressed = wanted
         self.strip.setVisible(strip)
         self.main.getAxis("left").logarithmic = log
         across = "Intensity" if channel == "gray" else f"Intensity ({channel})"
-        _dress(self.main, self.theme, "Pixels", "" if strip else across)
-        _dress(self.strip, self.theme, "Resid. (σ)", across)
+        self._dress_axes(self.main, "Pixels", "" if strip else across)
+        self._dress_axes(self.strip, "Resid. (σ)", across)
         for line in self.lines.items:
             self._ink(line)
+
+    def _dress_axes(self, panel: pg.PlotWidget, upward: str, across: str) -> None:
+        panel.setBackground(QColor(self.theme.paper))
+        for side, text in ("left", upward), ("bottom", across):
+            axis = panel.getAxis(side)
+            axis.setPen(self.theme.border, width=self.point)
+            axis.setTextPen(self.theme.muted)
+            axis.setLabel(html.escape(text), color=self.theme.muted)
+            axis.showLabel(bool(text))
+        panel.getAxis("bottom").setStyle(showValues=bool(across))
 
     def _line(self) -> pg.InfiniteLine:
         line = pg.InfiniteLine()
@@ -189,8 +206,8 @@ class HistogramPlot(QWidget):
         return line
 
     def _ink(self, line: pg.InfiniteLine) -> None:
-        line.setPen(pg.mkPen(self.theme.muted, width=1, style=Qt.PenStyle.DashLine))
-        line.setHoverPen(pg.mkPen(self.theme.accent, width=3))
+        line.setPen(pg.mkPen(self.theme.muted, width=self.point, style=Qt.PenStyle.DashLine))
+        line.setHoverPen(pg.mkPen(self.theme.accent, width=3 * self.point))
 
 
 def _panel(left: pg.AxisItem) -> pg.PlotWidget:
@@ -208,14 +225,3 @@ def _panel(left: pg.AxisItem) -> pg.PlotWidget:
         )
     panel.getAxis("bottom").setTickDensity(1.6)
     return panel
-
-
-def _dress(panel: Any, theme: Theme, upward: str, across: str) -> None:
-    panel.setBackground(QColor(theme.paper))
-    for side, text in ("left", upward), ("bottom", across):
-        axis = panel.getAxis(side)
-        axis.setPen(theme.border)
-        axis.setTextPen(theme.muted)
-        axis.setLabel(html.escape(text), color=theme.muted)
-        axis.showLabel(bool(text))
-    panel.getAxis("bottom").setStyle(showValues=bool(across))

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, Qt, Signal
 
 from histofit.counting.regions import SHAPES, Box, Ellipse, Polygon, Rectangle, Region, Shape
 
-OUTLINE = "#ffd43b"
+OUTLINE = "#ff7a1a"
 
 
 class RegionView(pg.ViewBox):
@@ -60,6 +60,10 @@ class RegionView(pg.ViewBox):
         self._corners = corners
         self._dots.setData(pos=corners)
 
+    @property
+    def _ratio(self) -> float:
+        return float(self.getViewWidget().devicePixelRatioF())
+
     def _pixel(self, place: QPointF) -> tuple[float, float]:
         point = self.mapToView(place)
         return round(point.x()), round(point.y())
@@ -78,8 +82,8 @@ class RegionView(pg.ViewBox):
         if shape is None:
             return
         pens = {
-            "pen": pg.mkPen(OUTLINE, width=1.5),
-            "handlePen": pg.mkPen(OUTLINE, width=2),
+            "pen": pg.mkPen(OUTLINE, width=1.5 * self._ratio),
+            "handlePen": pg.mkPen(OUTLINE, width=1.5 * self._ratio),
             "rotatable": False,
         }
         if isinstance(shape, Polygon):

@@ -109,6 +109,10 @@ def phase_figures(analysis: Analysis, theme: Theme) -> Figures:
             )
         if counted and len(counted) != len(modelled) and not classes.reason:
             note = "The classes and the phases differ in number, so their rows do not correspond."
+        if phases.padding:
+            note = (
+                f"{percent(phases.padding)} of the pixels are in spikes: counted, but in no modelled phase."
+            )
         note = phases.caveat or note
     rows = [
         _row(

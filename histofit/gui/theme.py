@@ -1,4 +1,4 @@
-"""Colours. Curves take Okabe and Ito's palette and classes Paul Tol's, which suit colour-blind readers."""
+"""Colours. Curves follow Okabe and Ito's palette and classes Paul Tol's, for colour-blind readers."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from histofit.machine import resource
 from histofit.settings import METHOD_KEYS
 
-CLASS_COLOURS = ("#4477aa", "#ccbb44", "#ee6677", "#228833", "#66ccee", "#aa3377", "#ee7733", "#bbbbbb")
+CLASS_COLOURS = ("#5b4fc0", "#44aa99", "#ddcc77", "#cc6677", "#88ccee", "#aa4499", "#999933", "#882255")
 CHANNEL_COLOURS = {"red": "#e5484d", "green": "#30a46c", "blue": "#3e7bfa"}
 
 
