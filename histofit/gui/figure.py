@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from PySide6.QtCore import QBuffer, QEvent, QPoint, QRect, Qt
+from PySide6.QtCore import QBuffer, QEvent, QPoint, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QWidget
@@ -43,7 +43,11 @@ def png(image: QImage) -> bytes:
 
 
 def svg(analysis: Analysis, zoom: Zoom = None) -> bytes:
-    figure, buffer, generator = analysis.settings.figure, QBuffer(), QSvgGenerator()
+    figure, buffer, generator = (
+        analysis.settings.figure,
+        QBuffer(),
+        QSvgGenerator(QSvgGenerator.SvgVersion.Svg11),
+    )
     page = QRect(0, 0, figure.width, figure.height)
     generator.setOutputDevice(buffer)
     generator.setSize(page.size())
@@ -57,7 +61,7 @@ def svg(analysis: Analysis, zoom: Zoom = None) -> bytes:
 
 @cache
 def _sheet() -> HistogramPlot:
-    plot = HistogramPlot(LIGHT, exact=True)
+    plot = HistogramPlot(LIGHT, page=True)
     plot.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     plot.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
     return plot
@@ -78,7 +82,11 @@ def _paint(analysis: Analysis, zoom: Zoom, device: QPaintDevice, scale: float) -
         device.setDevicePixelRatio(scale)
     with QPainter(device) as painter:
         painter.fillRect(plot.rect(), QColor(LIGHT.paper))
-        plot.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
+        plot.legend.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
+        # Rendered as child widgets, the panels would be clipped in the wrong place in an SVG.
+        for panel in plot.main, plot.strip:
+            if panel.isVisible():
+                panel.render(painter, QRectF(panel.geometry()), panel.rect())
     plot.show_analysis(None)
     plot.hide()
 

@@ -4,7 +4,8 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor
 
-from histofit.gui.layers import Area, Curve
+from histofit.gui.layers import Curve
+from histofit.gui.paths import Area
 from histofit.gui.plot import HistogramPlot
 from histofit.gui.scale import scaled
 from histofit.gui.worker import Lane
@@ -17,7 +18,7 @@ WEIGHT_HEIGHT = 0.3
 class Inspector:
     def __init__(self, plot: HistogramPlot, lane: Lane) -> None:
         self._plot, self._lane = plot, lane
-        self.weights, self.parts = Area(plot.main), Curve(plot.main, exact=False)
+        self.weights, self.parts = Area(plot.main), Curve(plot.main)
         self.parts.setZValue(30)
         self._cursor = pg.InfiniteLine()
         plot.main.addItem(self._cursor, ignoreBounds=True)
@@ -53,7 +54,7 @@ class Inspector:
             np.tile(np.r_[x, x[-1]], len(curves)),
             curves.ravel(),
             colour if many else theme.text,
-            (1 if many else 2) * self._plot.point,
+            1 if many else 2,
         )
         self.weights.setVisible(parts.weights is not None)
         if parts.weights is not None:

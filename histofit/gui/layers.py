@@ -1,13 +1,10 @@
-"""The plot's bars, curves and shaded areas. Each ignores an update that changes nothing."""
+"""Bars and curves that are quick to repaint. Each ignores an update that changes nothing."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QGraphicsPathItem
 
 from histofit.arrays import Array, Bools
 
@@ -60,19 +57,18 @@ class Bars(pg.BarGraphItem, Drawn):
 
 
 class Curve(pg.PlotDataItem, Drawn):
-    def __init__(self, panel: pg.PlotWidget, exact: bool, name: str | None = None) -> None:
+    def __init__(self, panel: pg.PlotWidget, name: str | None = None) -> None:
         super().__init__(name=name, antialias=True, dynamicRangeLimit=None)
-        self.curve.setSegmentedLineMode("off" if exact else "on")
+        self.curve.setSegmentedLineMode("on")
+        self._panel = panel
         self.setZValue(20)
         panel.addItem(self)
 
     def draw(self, x: Array, y: Array, colour: str, width: float, present: Bools | None = None) -> None:
         self.show()
+        width *= self._panel.devicePixelRatioF()  # pyqtgraph's pens are in device pixels.
         if self.is_new(x, y, colour, width, present):
-            pen = pg.mkPen(colour, width=width)
-            pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-            joined = "finite" if present is None or present.all() else present & np.roll(present, -1)
-            self.setData(x, y, pen=pen, connect=joined)
+            self.setData(x, y, pen=pg.mkPen(colour, width=width), connect=joints(present))
 
     def blank(self) -> None:
         if self.isVisible():
@@ -80,16 +76,6 @@ class Curve(pg.PlotDataItem, Drawn):
             self.hide()
 
 
-class Area(QGraphicsPathItem, Drawn):
-    def __init__(self, panel: pg.PlotWidget) -> None:
-        super().__init__()
-        self.setPen(Qt.PenStyle.NoPen)
-        self.setZValue(10)
-        panel.addItem(self, ignoreBounds=True)
-
-    def draw(self, x: Array, lower: Array, upper: Array, colour: str, alpha: int) -> None:
-        if self.is_new(x, lower, upper, colour, alpha):
-            fill = QColor(colour)
-            fill.setAlpha(alpha)
-            self.setBrush(fill)
-            self.setPath(pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[upper, lower[::-1]]))
+def joints(present: Bools | None) -> str | Bools:
+    """Which points are joined to the next: none across a missing bin or a NaN."""
+    return "finite" if present is None or present.all() else present & np.roll(present, -1)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from histofit.analysis import Analysis
 from histofit.counting.histogram import Histogram
@@ -60,6 +60,8 @@ class Marks(pg.GraphicsWidget):
                 self._write(painter, strip.center() + QPointF(0, 1), share, self.theme.text)
         for x, threshold in zip(cuts, classes.thresholds, strict=True):
             if 0 <= x <= width:
+                painter.setPen(QPen(QColor(self.theme.muted), 1, Qt.PenStyle.DashLine))
+                painter.drawLine(QPointF(x, 0), QPointF(x, self.rect().height()))
                 self._write(
                     painter,
                     QPointF(x, RIBBON + 12),

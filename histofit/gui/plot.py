@@ -12,24 +12,26 @@ from PySide6.QtWidgets import QWidget
 from histofit.analysis import Analysis
 from histofit.arrays import Array
 from histofit.counting.histogram import Histogram
-from histofit.gui.layers import Area, Bars, Curve, Pool
+from histofit.gui.layers import Bars, Curve, Pool
 from histofit.gui.legend import Entry, Legend
 from histofit.gui.marks import Marks, boundary
+from histofit.gui.paths import Area, PageBars, PageCurve
 from histofit.gui.scale import LOG_FLOOR, CountAxis, IntensityAxis, scaled, tallest_but_spikes
 from histofit.gui.theme import CHANNEL_COLOURS, Theme, class_colour
 from histofit.gui.widgets import column
 from histofit.settings import METHODS
 
 AXIS_WIDTH = 58
-HEADROOM = 1.26
+#: Points above the tallest bar, for the labels of classes and peaks.
+HEADROOM = 62
 
 
 class HistogramPlot(QWidget):
-    """Items are made once and then updated. `exact` strokes whole paths, which is slower and suits print."""
+    """Items are made once and then updated. With `page`, they are drawn for export."""
 
     line_made = Signal(object)
 
-    def __init__(self, theme: Theme, *, exact: bool = False) -> None:
+    def __init__(self, theme: Theme, *, page: bool = False) -> None:
         super().__init__()
         self.analysis: Analysis | None = None
         self.theme, self.title = theme, ""
@@ -38,10 +40,12 @@ class HistogramPlot(QWidget):
         self.legend = Legend(theme, AXIS_WIDTH)
         self.main, self.strip = _panel(CountAxis("left")), _panel(pg.AxisItem("left"))
         self.view: pg.ViewBox = self.main.getViewBox()
-        self.bars, self.residuals = Bars(self.main), Bars(self.strip)
-        self.curves = {kind.key: Curve(self.main, exact, kind.title) for kind in METHODS}
+        bars, curve = (PageBars, PageCurve) if page else (Bars, Curve)
+        self.bars, self.residuals = bars(self.main), bars(self.strip)
+        self.curves = {kind.key: curve(self.main, kind.title) for kind in METHODS}
         self._areas = Pool(lambda: Area(self.main))
-        self._outlines = Pool(lambda: Curve(self.main, exact))
+        self._outlines = Pool(lambda: curve(self.main))
+        #: What the mouse drags. `Marks` draws the thresholds.
         self.lines = Pool(self._line)
         self._marks = Marks(self.view, theme)
         self._whole = 0.0, 1.0
@@ -49,6 +53,7 @@ class HistogramPlot(QWidget):
         self.strip.setFixedHeight(104)
         self.strip.setMouseEnabled(False, False)
         self.view.sigXRangeChanged.connect(self._rescale)
+        self.view.sigResized.connect(self._rescale)
         self.setLayout(column(self.legend, self.main, self.strip, spacing=0))
         self.show_analysis(None)
 
@@ -101,7 +106,7 @@ class HistogramPlot(QWidget):
         for name, fit in analysis.colours.items():
             at, colour = fit.data.centers, CHANNEL_COLOURS[name]
             shade(at, 0 * at, fit.data.counts, colour, 36)
-            self._outlines.take().draw(at, scaled(fit.smoothed, log), colour, 1.6 * self.point)
+            self._outlines.take().draw(at, scaled(fit.smoothed, log), colour, 1.6, fit.data.present)
             entries.append(Entry(name.capitalize(), (colour,)))
         for index, component in enumerate(analysis.phases.components if analysis.phases else ()):
             shade(x, 0 * x, component, class_colour(index), 110)
@@ -114,7 +119,7 @@ class HistogramPlot(QWidget):
                 curve.blank()
                 continue
             colour = theme.text if analysis.colours else theme.curve(key)
-            width = (2.0 if leading else 1.4) * self.point
+            width = 2.0 if leading else 1.4
             curve.draw(x, scaled(shown.values, log), colour, width, ~histogram.missing)
             entries.append(Entry(shown.method.title, (colour,)))
             if figure.band:
@@ -141,7 +146,7 @@ class HistogramPlot(QWidget):
         )
         if self.strip.viewRange()[1][1] != 1.4 * limit:
             self.strip.setYRange(-1.4 * limit, 1.4 * limit, padding=0)
-            self.strip.getAxis("left").setTicks([[(v, f"{v:+g}" if v else "0") for v in (-limit, 0, limit)]])
+            self.strip.getAxis("left").setTicks([[(v, f"{v:+g}σ" if v else "0") for v in (-limit, 0, limit)]])
 
     def _frame(self, histogram: Histogram, *, keep_zoom: bool) -> None:
         """Limits the view to the bins that can hold pixels and, for deep data, that do."""
@@ -168,7 +173,9 @@ class HistogramPlot(QWidget):
         seen = [counts[(x >= low) & (x <= high)] for x, counts in series]
         top = max(counts.max(initial=1) if log else tallest_but_spikes(counts) for counts in seen)
         foot, head = scaled(np.array([0 if log else -top / 100, max(top, 2 * LOG_FLOOR)]), log).tolist()
-        wanted = [foot, foot + HEADROOM * (head - foot)]
+        figure, height = self.analysis.settings.figure, max(self.view.height(), 1)
+        room = HEADROOM if figure.thresholds else HEADROOM / 2
+        wanted = [foot, foot + (head - foot) / max(1 - room / height, 0.55)]
         if self.view.viewRange()[1] != wanted:
             self.view.setYRange(*wanted, padding=0)
 
@@ -183,9 +190,7 @@ class HistogramPlot(QWidget):
         self.main.getAxis("left").logarithmic = log
         across = "Intensity" if channel == "gray" else f"Intensity ({channel})"
         self._dress_axes(self.main, "Pixels", "" if strip else across)
-        self._dress_axes(self.strip, "Resid. (σ)", across)
-        for line in self.lines.items:
-            self._ink(line)
+        self._dress_axes(self.strip, "Resid.", across)
 
     def _dress_axes(self, panel: pg.PlotWidget, upward: str, across: str) -> None:
         panel.setBackground(QColor(self.theme.paper))
@@ -198,16 +203,11 @@ class HistogramPlot(QWidget):
         panel.getAxis("bottom").setStyle(showValues=bool(across))
 
     def _line(self) -> pg.InfiniteLine:
-        line = pg.InfiniteLine()
+        line = pg.InfiniteLine(pen=pg.mkPen(None), hoverPen=pg.mkPen(self.theme.accent, width=3 * self.point))
         line.setZValue(50)
-        self._ink(line)
         self.main.addItem(line, ignoreBounds=True)
         self.line_made.emit(line)
         return line
-
-    def _ink(self, line: pg.InfiniteLine) -> None:
-        line.setPen(pg.mkPen(self.theme.muted, width=self.point, style=Qt.PenStyle.DashLine))
-        line.setHoverPen(pg.mkPen(self.theme.accent, width=3 * self.point))
 
 
 def _panel(left: pg.AxisItem) -> pg.PlotWidget:
@@ -219,6 +219,8 @@ def _panel(left: pg.AxisItem) -> pg.PlotWidget:
     panel.getPlotItem().layout.setContentsMargins(4, 2, 14, 4)
     left.setWidth(AXIS_WIDTH - 4)
     for side in "left", "bottom":
+        # Before the view, whose clipping Qt's SVG writer keeps for what is drawn after it.
+        panel.getAxis(side).setZValue(-1000)
         panel.getAxis(side).enableAutoSIPrefix(False)
         panel.getAxis(side).setStyle(
             maxTickLevel=0, maxTextLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=4

@@ -139,7 +139,7 @@ class Neighbourhoods:
     def _patch(self, rows: Ints, radii: Floats) -> Patch:
         top, last = int(rows[0]), int(rows[-1])
         start, stop = max(int(top - radii[top]), 0), min(int(last + 1 + radii[last]), self.size)
-        t, offsets = np.arange(start - top, stop - top, dtype=float), rows - float(top)
+        t, offsets = np.arange(start - top, stop - top, dtype=float), rows.astype(float) - top
         weights = self._weigh(np.subtract.outer(offsets, t), radii[rows, None])
         return Patch(
             slice(top, last + 1), slice(start, stop), weights, _powers(t, len(self.taps) - 1), offsets
