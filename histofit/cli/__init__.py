@@ -1,6 +1,7 @@
 """The command line."""
 
-import multiprocessing
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -13,7 +14,11 @@ COMMANDS = ("fit", "batch")
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 a file failed, 2 wrong usage, 130 interrupted."""
     single_threaded_blas()
-    multiprocessing.freeze_support()
+    atexit.register(gc.freeze)  # Collecting garbage as the process ends is time lost.
+    if getattr(sys, "frozen", False):
+        import multiprocessing
+
+        multiprocessing.freeze_support()
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         from histofit.cli import commands

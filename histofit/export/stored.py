@@ -54,8 +54,9 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, value in pairs:
-        if found.setdefault(name, value) != value:
+        if name in found and found[name] != value:
             raise HistofitError(f"{name!r} is given twice, with different values.")
+        found[name] = value
     return found
 
 

@@ -16,7 +16,7 @@ from histofit.gui.layers import Bars, Curve, Pool
 from histofit.gui.legend import Entry, Legend
 from histofit.gui.marks import Marks, boundary
 from histofit.gui.paths import Area, PageBars, PageCurve
-from histofit.gui.scale import LOG_FLOOR, CountAxis, IntensityAxis, scaled, tallest_but_spikes
+from histofit.gui.scale import LOG_FLOOR, Axis, CountAxis, IntensityAxis, scaled, tallest_but_spikes
 from histofit.gui.theme import CHANNEL_COLOURS, Theme, class_colour
 from histofit.gui.widgets import column
 from histofit.settings import METHODS
@@ -38,7 +38,7 @@ class HistogramPlot(QWidget):
         #: Device pixels for each point, where that is not the screen's.
         self.scale: float | None = None
         self.legend = Legend(theme, AXIS_WIDTH)
-        self.main, self.strip = _panel(CountAxis("left")), _panel(pg.AxisItem("left"))
+        self.main, self.strip = _panel(CountAxis("left")), _panel(Axis("left"))
         self.view: pg.ViewBox = self.main.getViewBox()
         bars, curve = (PageBars, PageCurve) if page else (Bars, Curve)
         self.bars, self.residuals = bars(self.main), bars(self.strip)
@@ -219,8 +219,6 @@ def _panel(left: pg.AxisItem) -> pg.PlotWidget:
     panel.getPlotItem().layout.setContentsMargins(4, 2, 14, 4)
     left.setWidth(AXIS_WIDTH - 4)
     for side in "left", "bottom":
-        # Before the view, whose clipping Qt's SVG writer keeps for what is drawn after it.
-        panel.getAxis(side).setZValue(-1000)
         panel.getAxis(side).enableAutoSIPrefix(False)
         panel.getAxis(side).setStyle(
             maxTickLevel=0, maxTextLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=4

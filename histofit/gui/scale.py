@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
+from PySide6.QtGui import QPainter
 
 from histofit.arrays import Array, Floats
 
@@ -30,7 +31,14 @@ def tallest_but_spikes(counts: Array) -> float:
     return float(counts.max(initial=1))
 
 
-class CountAxis(pg.AxisItem):
+class Axis(pg.AxisItem):
+    def paint(self, painter: QPainter, *rest: Any) -> None:
+        # Qt's SVG writer keeps the clipping of the item before until it is given another.
+        painter.setClipRect(self.boundingRect().adjusted(-2, -2, 2, 2))
+        super().paint(painter, *rest)
+
+
+class CountAxis(Axis):
     logarithmic = False
 
     def tickValues(self, low: float, high: float, size: float) -> Any:
@@ -43,7 +51,7 @@ class CountAxis(pg.AxisItem):
         return [_short(10.0**value if self.logarithmic else value) for value in values]
 
 
-class IntensityAxis(pg.AxisItem):
+class IntensityAxis(Axis):
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [f"{round(value / spacing * 10) * spacing / 10:.12g}" for value in values]
 

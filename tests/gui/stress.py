@@ -3,7 +3,6 @@
 python -m tests.gui.stress [SEED] [ACTIONS] [IMAGES]
 """
 
-import gc
 import os
 import random
 import sys
@@ -158,7 +157,6 @@ def growth(folder, images):
         tifffile.imwrite(path := folder / f"{index % 2}.tif", rng.integers(0, 4096, (1000, 1000), np.uint16))
         ui.open(path)
         if index in (9, images + 9):
-            gc.collect()
             sizes.append(psutil.Process().memory_info().rss / 1e6)
     close(ui)
     return sizes[1] - sizes[0]
