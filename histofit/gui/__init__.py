@@ -1,10 +1,12 @@
 """The window, and figures drawn by its plot. Qt loads when one of these is first used."""
 
 import os
+import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from histofit.analysis import Analysis
+from histofit.errors import HistofitError
 from histofit.settings import Settings
 
 if TYPE_CHECKING:
@@ -17,7 +19,11 @@ __all__ = ["MainWindow", "draw", "run"]
 
 
 def draw(analysis: Analysis, suffix: str) -> bytes:
-    """The figure as ".png" or ".svg". It needs no display; call it from the main thread."""
+    """The figure as ".png" or ".svg". It needs no display."""
+    if threading.current_thread() is not threading.main_thread():
+        raise HistofitError(
+            "Qt draws figures only on a process's main thread. Use workers that are processes."
+        )
     from histofit.gui.start import application
 
     application(offscreen=True)

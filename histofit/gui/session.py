@@ -12,7 +12,7 @@ from histofit.analysis import Analysis, analyze_image
 from histofit.counting.channels import Channel, find_channel
 from histofit.counting.count import Recounter
 from histofit.counting.pieces import Progress
-from histofit.errors import HistofitError
+from histofit.errors import Cancelled, HistofitError, describe
 from histofit.gui.document import Document, carried_over, mask_of, read_preview
 from histofit.gui.preview import Preview
 from histofit.gui.steps import ParallelSteps
@@ -213,26 +213,30 @@ class Session(QObject):
         if counter is None:
             return
 
-        def work(progress: Progress) -> tuple[Analysis | HistofitError, bool]:
+        def work(progress: Progress) -> tuple[Analysis | Exception, bool]:
             try:
                 return analyze_image(
                     counter, settings, progress=progress, steps_for=steps.begin
                 ), steps.complete
-            except HistofitError as error:
+            except Cancelled:
+                raise
+            except Exception as error:
                 return error, True
 
         self._settled, self._asked = False, monotonic()
         self._analysing.submit("Counting", work, lambda outcome: self._analysed(*outcome))
 
-    def _analysed(self, outcome: Analysis | HistofitError, complete: bool) -> None:
+    def _analysed(self, outcome: Analysis | Exception, complete: bool) -> None:
         self._settled = complete and not self._analysing.running
         self.analysis = outcome if isinstance(outcome, Analysis) else None
-        self.trouble = "" if self.analysis else str(outcome)
+        self.trouble = describe(outcome) if isinstance(outcome, Exception) else ""
         self.analysed.emit()
         if self._settled:
             awaiting, self._awaiting = self._awaiting, []
             for use in awaiting:
                 self.when_settled(use)
+        if not isinstance(outcome, Analysis | HistofitError | MemoryError):
+            raise outcome
 
     def _previewed(self, preview: Preview) -> None:
         self.preview = preview

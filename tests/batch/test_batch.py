@@ -11,6 +11,7 @@ import pytest
 
 from histofit import Cancelled, HistofitError, run_batch
 from histofit.batch.workers import Workers
+from histofit.gui import draw
 
 
 @pytest.fixture
@@ -63,6 +64,11 @@ def test_a_folder_can_be_one_stack(picture, batch, tmp_path):
     (row,) = batch([tmp_path / "scan"], stacks=True, masks=True)
     assert row["frames"] == 5
     assert (tmp_path / "out/scan-mask.tif").exists()
+
+
+def test_figures_on_threads_are_refused_and_do_not_crash(picture, batch):
+    (row,) = batch([picture()[0]], draw=draw)
+    assert "main thread" in row["status"]
 
 
 def test_cancelling_leaves_a_summary_of_whole_files(picture, tmp_path):

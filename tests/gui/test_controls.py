@@ -82,6 +82,16 @@ def test_a_slow_fit_holds_up_no_other_and_the_window_closes_in_the_middle(ui, sc
     release.set()
 
 
+def test_a_fit_that_fails_unexpectedly_leaves_no_stale_curve(ui, scan, monkeypatch, qtbot):
+    with monkeypatch.context() as patch, qtbot.captureExceptions() as caught:
+        patch.setattr(KernelRegression, "fit", lambda *_: 1 / 0)
+        ui.session.change("kernel", bandwidth=9)
+        assert ui.analysis is None
+    assert caught[0][0] is ZeroDivisionError
+    ui.session.change("kernel", bandwidth=8)
+    ui.assert_shows_what_python_gives(scan)
+
+
 def test_bins_range_and_zoom(ui, scan):
     ui.type("counting.bins", "64")
     ui.type("counting.low", "100")
