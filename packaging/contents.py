@@ -1,6 +1,7 @@
 """What goes into the frozen app beyond what PyInstaller finds, and what stays out."""
 
 import re
+import sys
 from importlib import metadata
 from pathlib import Path
 
@@ -21,6 +22,9 @@ DATA = [
     (str(ROOT / "resources"), "histofit/resources"),
     (str(ROOT / "histofit/__init__.pyi"), "histofit"),  # lazy_loader reads the public names from it.
 ]
+#: Every start loads these, and loose bytecode needs no unpacking. astropy cannot run so. On other systems,
+#: virus scanners and signing make each file costly.
+LOOSE_PACKAGES = ("numpy", "scipy", "PIL") if sys.platform == "linux" else ()
 
 #: Parts that our libraries import only inside functions that we never call.
 UNUSED_MODULES = {

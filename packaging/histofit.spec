@@ -19,15 +19,18 @@ found = Analysis(
     hiddenimports=contents.HIDDEN_IMPORTS + collect_submodules("histofit"),
     excludes=contents.unused_modules() + contents.foreign_modules(),
     hookspath=[str(PACKAGING / "hooks")],
+    module_collection_mode=dict.fromkeys(contents.LOOSE_PACKAGES, "pyc"),
 )
 files = [entry for entry in found.binaries + found.datas if contents.is_wanted(*entry)]
-notices = write_notices(name for name, *_ in found.pure)
+notices = write_notices(name for name, *_ in found.pure + files)
 files.append(("histofit/resources/licences.txt", str(notices), "DATA"))
 modules = PYZ(found.pure)
+# This hook loads Qt in every process, even one that draws nothing. On Linux, Qt finds its plugins without it.
+scripts = [entry for entry in found.scripts if (sys.platform, entry[0]) != ("linux", "pyi_rth_pyside6")]
 
 
 def program(name, **options):
-    return EXE(modules, found.scripts, name=name, exclude_binaries=True, upx=False, **options)
+    return EXE(modules, scripts, name=name, exclude_binaries=True, upx=False, **options)
 
 
 if sys.platform == "win32":

@@ -8,13 +8,12 @@ from histofit.cli import main
 
 def restore_environment() -> None:
     """Keeps the bundled libraries out of the programs that we start, such as a file manager."""
-    # The dynamic loader has read its path already, and Qt has ours from an embedded qt.conf.
-    for name in "LD_LIBRARY_PATH", "QT_PLUGIN_PATH", "QML2_IMPORT_PATH":
-        os.environ.pop(name, None)
+    os.environ.pop("LD_LIBRARY_PATH", None)  # Our own dynamic loader has read it already.
     if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
         os.environ["LD_LIBRARY_PATH"] = original
     # Batch workers are this program again, and now have to find the libraries for themselves.
     os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"
+    os.environ.pop("QT_PLUGIN_PATH", None)  # Plugins made for the system's Qt would crash ours.
 
 
 def supply_streams() -> None:

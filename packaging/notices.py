@@ -13,25 +13,26 @@ from product import BUILD, PACKAGING, ROOT
 LICENCE_NAME = re.compile(r"licen[cs]e|copying|notice|patents", re.IGNORECASE)
 
 
-def write_notices(modules: Iterable[str]) -> Path:
-    """Covers histofit, Python, PyInstaller's loader and the distributions that `modules` come from."""
+def write_notices(bundled: Iterable[str]) -> Path:
+    """Covers histofit, Python, PyInstaller's loader, and the owners of the `bundled` modules and files."""
     rule = "=" * 79
     path = BUILD / "licences.txt"
     with path.open("w", encoding="utf-8") as notices:
-        for title, source in _texts(modules):
+        for title, source in _texts(bundled):
             text = source.read_text(encoding="utf-8", errors="replace").strip()
             notices.write(f"{rule}\n{title}\n{rule}\n\n{text}\n\n")
     return path
 
 
-def _texts(modules: Iterable[str]) -> Iterator[tuple[str, Path]]:
+def _texts(bundled: Iterable[str]) -> Iterator[tuple[str, Path]]:
     yield "histofit", ROOT / "LICENSE"
     yield "Qt and the other libraries under the LGPL", PACKAGING / "licences/README.txt"
     python = sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib")
     yield f"Python {platform.python_version()}", Path(python, "LICENSE.txt")
 
     owners = metadata.packages_distributions()
-    names = {owner for module in modules for owner in owners.get(module.partition(".")[0], ())}
+    packages = {re.split(r"[./\\]", name)[0] for name in bundled}
+    names = {owner for package in packages for owner in owners.get(package, ())}
     for name in sorted((names | {"pyinstaller"}) - {"histofit"}, key=str.lower):
         distribution = metadata.distribution(name)
         files = [

@@ -71,7 +71,7 @@ def start(desktop, program, bare_environment, picture):
 def test_the_window_shows_an_image_and_the_about_box_and_quits(desktop, start):
     process = start()
     desktop.window("^scan.png")
-    # The image is grey, so colour on this scale is the curves and the tint of the classes.
+    # The image is grey, so colour on this scale is the curves and the strip of classes.
     assert eventually(lambda: desktop.coloured_pixels() > 10_000)
     desktop.press("^scan.png", "alt+h", "a")
     desktop.press("^About histofit", "Escape")
