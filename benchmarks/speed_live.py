@@ -12,7 +12,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication, QSlider
 
-from benchmarks.timing import Row, counts, duration, race, rng, seconds
+from benchmarks.timing import Row, duration, race, rng, seconds
 from histofit import Ellipse, Settings
 from histofit.gui import MainWindow
 from histofit.gui.app import tune_interpreter
@@ -40,22 +40,19 @@ def latency(window: MainWindow, move: Callable[[int], Any]) -> float:
     return statistics.median(seconds(step, index) for index in range(60))
 
 
-def bare_plot(window: MainWindow, bins: int) -> float:
-    """The same for pyqtgraph alone, at one size: bars and four antialiased curves, of which one changes."""
-    plot, x, y = pg.PlotWidget(), np.arange(bins), counts(bins)
-    plot.addItem(pg.BarGraphItem(x=x, height=y, width=1, pen=None))
-    curves = [
-        plot.plot(x, y * scale, pen=pg.mkPen("y", width=2), antialias=True) for scale in (1, 0.99, 0.98, 0.97)
-    ]
-    plot.disableAutoRange()
+def bare_plot(window: MainWindow) -> float:
+    """The same for pyqtgraph alone, with the window's bars and four curves, of which one changes."""
+    analysis, plot = window.session.analysis, pg.PlotWidget()
+    x, values = analysis.histogram.centers, [fit.values for fit in analysis.curves.values()]
+    plot.addItem(
+        pg.BarGraphItem(x=x, height=analysis.histogram.counts, width=x[1] - x[0], pen=pg.mkPen(None))
+    )
+    curves = [plot.plot(x, y, pen=pg.mkPen("y", width=2), antialias=True) for y in values]
     plot.resize(window.workspace.plot.size())
     plot.show()
     plot.autoRange()
     wait(lambda: plot.windowHandle().isExposed())
-    smooth = np.convolve(y, np.hanning(bins // 20) / np.hanning(bins // 20).sum(), "same")
-    for curve in curves:
-        curve.setData(x, smooth)
-    elapsed = latency(window, lambda _: curves[0].setData(x, smooth * rng.uniform(0.9, 1)))
+    elapsed = latency(window, lambda _: curves[1].setData(x, values[1] * rng.uniform(0.9, 1)))
     plot.close()
     return elapsed
 
@@ -142,7 +139,7 @@ def live_rows(folder: Path) -> Iterator[Row]:
             f"Slider `{name}` to curve painted, {bins:,} bins",
             ours,
             "a bare plot",
-            bare_plot(window, bins),
+            bare_plot(window),
             "≤ 2× the time",
         )
     for kind, name, top in (

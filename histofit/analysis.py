@@ -1,6 +1,7 @@
 """Histogram → fits → peaks, phases and thresholds. Every interface comes through here."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol, TypeVar
@@ -9,7 +10,8 @@ from histofit.arrays import Floats
 from histofit.counting.count import ImageSource, Recounter
 from histofit.counting.histogram import Histogram
 from histofit.counting.pieces import Progress, unwatched
-from histofit.errors import HistofitError
+from histofit.counting.settings import Counting
+from histofit.errors import HistofitError, NothingToCount
 from histofit.images import RGB, open_image
 from histofit.measure import Classes, Landscape, PhaseFit, Phases, find_peaks
 from histofit.settings import Settings
@@ -31,6 +33,8 @@ class Analysis:
     classes: Classes
     #: By colour: that channel's smoothed fit, if the figure overlays them.
     colours: dict[str, Fit] = field(default_factory=dict)
+    #: And that channel's histogram.
+    channels: dict[str, Histogram] = field(default_factory=dict)
 
     @property
     def curves(self) -> dict[str, Fit]:
@@ -91,13 +95,22 @@ def analyze_image(
     histogram = counter.histogram(counting, rule.values if rule.method == "manual" else (), progress)
     steps = steps_for(histogram)
     analysis = analyze(histogram, settings, steps=steps)
-    if overlay and counter.image.is_colour:
+    if overlay:
         method = next(method for method in settings.methods if method.key == settings.smoothed)
-        for name in RGB:
-            counted = counter.histogram(replace(counting, channel=name), progress=progress)
+        analysis.channels.update(count_colours(counter, counting, progress))
+        for name, counted in analysis.channels.items():
             if fit := steps(name, method, partial(method.fit, counted)):
                 analysis.colours[name] = fit
     return analysis
+
+
+def count_colours(counter: Recounter, counting: Counting, progress: Progress) -> dict[str, Histogram]:
+    """Red, green and blue, if the image has them. One that is left with no pixel is passed over."""
+    counted = {}
+    for name in RGB if counter.image.is_colour else ():
+        with suppress(NothingToCount):
+            counted[name] = counter.histogram(replace(counting, channel=name), progress=progress)
+    return counted
 
 
 def _fit(method: Method, histogram: Histogram, band: bool) -> Fit:

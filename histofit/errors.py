@@ -1,8 +1,12 @@
-"""The two ways in which work stops early."""
+"""The ways in which work stops early."""
 
 
 class HistofitError(Exception):
     """A failure that the user can mend. The message says how."""
+
+
+class NothingToCount(HistofitError):
+    """Every pixel is left out."""
 
 
 class Cancelled(Exception):

@@ -8,13 +8,19 @@ from pathlib import Path
 #: Held around each late import of SciPy or scikit-image. Their modules import each other in circles,
 #: and Python fails if two threads enter such a circle at different points.
 importing = threading.RLock()
+_sharers = 1
 
 
 def cores() -> int:
     """The cores that this process may use."""
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    available = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(available // _sharers, 1)
+
+
+def share_cores(processes: int) -> None:
+    """Says that this process is one of several that work at once."""
+    global _sharers
+    _sharers = processes
 
 
 def resource(name: str) -> Path:

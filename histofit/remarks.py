@@ -3,17 +3,31 @@
 import math
 import unicodedata
 
+import numpy as np
+
 from histofit.counting.histogram import Histogram
 
 
 def remarks(histogram: Histogram) -> list[str]:
     """What the bins alone do not show."""
     lines = list(histogram.source.notes)
+    if histogram.spike:
+        lines.append(spike(histogram))
     if histogram.excluded:
         lines.append(f"Left out: {exclusions(histogram)}.")
     if beyond := outside(histogram):
         lines.append(beyond)
     return lines
+
+
+def spike(histogram: Histogram) -> str:
+    if histogram.spike is None:
+        return ""
+    share, value = histogram.spike.share, histogram.spike.value
+    # In full, so that it can be typed back.
+    exact = str(value if histogram.whole else np.dtype(histogram.source.dtype).type(value))
+    amount = f"{share:.0%}" if 0.1 <= share < 0.99 else percent(share)
+    return f"{amount} of the pixels are {exact.removesuffix('.0')}."
 
 
 def exclusions(histogram: Histogram) -> str:

@@ -1,3 +1,5 @@
 """The release number; the build reads it from here."""
 
 __version__ = "1.0.0"
+#: The Software tag of the pictures that histofit writes.
+SOFTWARE = "histofit export"

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from histofit.analysis import analyze_image
+from histofit.analysis import analyze_image, count_colours
+from histofit.batch.plan import is_result
 from histofit.batch.summary import Row, summarize
 from histofit.batch.workers import stop_if_cancelled
 from histofit.counting.axis import Extent
@@ -34,17 +35,20 @@ class Job:
         return Recounter(open_image(source)).extent(self.settings.counting, stop_if_cancelled)
 
     def run(self, source: Path, name: str) -> Row:
-        counter = Recounter(open_image(source), hold=self.masks or self.settings.figure.colours)
+        image = open_image(source)
+        counter = Recounter(image, hold=self.masks or image.is_colour)
         analysis = analyze_image(counter, self.settings, progress=stop_if_cancelled)
         save(analysis, self.output / f"{name}.csv")
         if self.reports:
             save(analysis, self.output / f"{name}.json")
         if self.draw:
             save(analysis, self.output / f"{name}-figure.png", draw=self.draw)
-        row = summarize(analysis)
+        row = summarize(analysis, count_colours(counter, self.settings.counting, stop_if_cancelled))
+        path = self.output / f"{name}-mask{mask_suffix(analysis)}"
         if self.masks and analysis.classes.reason:
+            if is_result(path):  # An earlier batch's would pass for this one's.
+                path.unlink()
             row["note"] += " No mask was written."
         elif self.masks:
-            path = self.output / f"{name}-mask{mask_suffix(analysis)}"
             save_mask(analysis, counter.image, path, progress=stop_if_cancelled)
         return row

@@ -5,11 +5,13 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from histofit.errors import HistofitError
 from histofit.images import image_files
+from histofit.version import SOFTWARE
 
 SUMMARY = "summary"
 ENDINGS = (".csv", ".json", "-figure.png", "-mask.png", "-mask.tif")
@@ -51,13 +53,22 @@ def name_results(sources: list[Path], output: Path, keep: Iterable[Path]) -> lis
     return items
 
 
+def is_result(path: Path) -> bool:
+    """Whether this is a figure or a mask that histofit wrote."""
+    with suppress(OSError):
+        if path.name.endswith(ENDINGS) and path.is_file():
+            with path.open("rb") as file:
+                return SOFTWARE.encode() in file.read(1024)
+    return False
+
+
 def _walk(top: Path, output: Path) -> Iterator[Path]:
     results = _identity(output)
     for folder, subfolders, _ in os.walk(top):
         subfolders[:] = sorted(s for s in subfolders if s[0] != "." and _identity(Path(folder, s)) != results)
         yield from (Path(folder, s) for s in subfolders if not os.access(Path(folder, s), os.R_OK))
         try:
-            yield from image_files(folder)
+            yield from itertools.filterfalse(is_result, image_files(folder))
         except HistofitError:
             yield Path(folder)
 

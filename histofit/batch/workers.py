@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from histofit.errors import Cancelled, HistofitError
-from histofit.machine import single_threaded_blas
+from histofit.machine import share_cores, single_threaded_blas
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class Workers:
     """One process for each thread, because a pool of several loses every running job when one dies."""
 
     def __init__(self, count: int, budget: int, need: Callable[[Path], int]) -> None:
-        self._budget, self._free, self._need = budget, budget, need
+        self._count, self._budget, self._free, self._need = count, budget, budget, need
         # A fork would copy the locks of this process's other threads.
         self._context = multiprocessing.get_context("spawn")
         self._stop = self._context.RawValue("b")
@@ -44,7 +44,7 @@ class Workers:
 
     def _run(self, work: Callable[..., T], source: Path, *arguments: Any) -> T:
         if getattr(self._own, "process", None) is None:
-            self._own.process = ProcessPoolExecutor(1, self._context, _start, (self._stop,))
+            self._own.process = ProcessPoolExecutor(1, self._context, _start, (self._stop, self._count))
             self._processes.add(self._own.process)
         process: ProcessPoolExecutor = self._own.process
         try:
@@ -77,10 +77,11 @@ def stop_if_cancelled(share: float) -> None:
         raise Cancelled
 
 
-def _start(stop: Any) -> None:
+def _start(stop: Any, count: int) -> None:
     global _stop
     _stop = stop
     single_threaded_blas()
+    share_cores(count)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which stops us cleanly.
     threading.Thread(target=_follow_parent, daemon=True).start()
 

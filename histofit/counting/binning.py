@@ -27,7 +27,10 @@ def bin_tally(
         as_stored(counting.value_range, selection.image.dtype) if counting.value_range else (-np.inf, np.inf)
     )
     bounds = np.append(_before(edges[:-1]), edges[-1]).clip(_before(low), high)
-    pile, piled = tallest_pile(tally), are_piles(tally, np.array([0, len(tally.levels) - 1]))
+    pile, piled = (
+        tallest_pile(tally, *bounds[[0, -1]]),
+        are_piles(tally, np.array([0, len(tally.levels) - 1])),
+    )
     marks = np.array([tally.levels[0], tally.levels[-1], pile or 0.0])
     levels, ranks = tally.ranks(np.concatenate((bounds, edges, marks, _before(marks))), progress)
 

@@ -17,7 +17,7 @@ from histofit.counting.pieces import Piece, Progress, unwatched
 from histofit.counting.selection import Selection
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Tally, tally_table
-from histofit.errors import HistofitError
+from histofit.errors import NothingToCount
 from histofit.images import Block, Image, open_image
 from histofit.memo import Memo
 
@@ -79,7 +79,7 @@ class Recounter:
             )
             if not len(tally.levels):
                 reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.excluded.items())
-                raise HistofitError(f"{self.image.name} has no pixel left to count ({reasons}).")
+                raise NothingToCount(f"{self.image.name} has no pixel left to count ({reasons}).")
             return tally, Extent.of(tally, self.image)
 
         return self._kept.get((selection, ignore), keep)

@@ -14,6 +14,7 @@ from histofit.counting.selection import Selection
 from histofit.errors import HistofitError
 from histofit.export.atomic import replacing
 from histofit.images import open_image
+from histofit.version import SOFTWARE
 
 #: Past this many pixels, a TIFF may outgrow 32-bit offsets.
 BIG_TIFF = 2**31
@@ -37,22 +38,34 @@ def save_mask(
     allowed = dict.fromkeys((mask_suffix(analysis), ".tif", ".tiff"))
     if path.suffix.lower() not in allowed:
         raise HistofitError(f"Could not write {path}: this mask's name must end in {' or '.join(allowed)}.")
-    if classes.reason:
-        raise HistofitError(f"There is no mask without a threshold. {classes.reason}{advice(analysis)}")
+    if reason := why_no_mask(analysis):
+        raise HistofitError(reason)
     selection = Selection.of(open_image(source), counting)
     frames = _checked(label_frames(selection, counting.ignore, classes.thresholds, progress), analysis)
     with replacing(path, (*analysis.histogram.source.files, *selection.image.files, *keep)) as stream:
         if path.suffix.lower() == ".png":
-            import imagecodecs
+            from PIL import Image, PngImagePlugin
 
-            (frame,) = frames
-            stream.write(imagecodecs.png_encode(frame, level=1, filter=imagecodecs.PNG.FILTER.NONE))
+            (frame,), tags = frames, PngImagePlugin.PngInfo()
+            tags.add_text("Software", SOFTWARE)
+            Image.fromarray(frame).save(stream, "PNG", compress_level=1, pnginfo=tags)
         else:
             import tifffile
 
             with tifffile.TiffWriter(stream, bigtiff=selection.size > BIG_TIFF) as tiff:
                 for frame in frames:
-                    tiff.write(frame, compression="zlib", compressionargs={"level": 1}, metadata=None)
+                    tiff.write(
+                        frame,
+                        compression="zlib",
+                        compressionargs={"level": 1},
+                        metadata=None,
+                        software=SOFTWARE,
+                    )
+
+
+def why_no_mask(analysis: Analysis) -> str:
+    reason = analysis.classes.reason
+    return reason and f"There is no mask without a threshold. {reason}{advice(analysis)}"
 
 
 def advice(analysis: Analysis) -> str:

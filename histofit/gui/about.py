@@ -40,7 +40,7 @@ class AboutDialog(QDialog):
         lines += ["", "The LGPL libraries are separate, unmodified files that you may replace."]
         # Only the packaged app bundles libraries; pip installs each with its own licence text.
         if (bundled := resource("licences.txt")).exists():
-            lines += [f"The full text of every licence is in {bundled}"]
+            lines += [f"The licence texts, and where to find those of the code inside Qt, are in {bundled}"]
         details = QPlainTextEdit("\n".join(lines), readOnly=True)
         buttons = dialog_buttons(self)
         words = column(

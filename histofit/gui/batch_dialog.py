@@ -37,6 +37,7 @@ class BatchDialog(QDialog):
         self.setWindowTitle("Batch")
         self._session, self.lane = session, Lane(self._end)
         self._paths: list[str] = []
+        self._offered: list[str] = []
         self._list = described(
             QListWidget(), "Images", "Files, and folders to search for images. Drop more here."
         )
@@ -80,9 +81,11 @@ class BatchDialog(QDialog):
         self.resize(600, 460)
 
     def present(self) -> None:
-        """Shows the dialog, with the images that are open if its list is empty."""
-        if not self._paths:
-            self.add(map(str, self._session.files))
+        """Shows the dialog, with the images that are open unless the user has made a list."""
+        if self._paths in ([], self._offered) and not self.lane.running:
+            self._paths, self._offered = [], list(map(str, self._session.files))
+            self._list.clear()
+            self.add(self._offered)
         self.show()
         self.raise_()
 

@@ -89,7 +89,7 @@ class Box(QLineEdit):
         self._shown = "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
         if not typing and self.text() != self._shown:
             self.setText(self._shown)
-            self.setCursorPosition(0)
+            self.selectAll() if self.hasFocus() else self.setCursorPosition(0)
 
     def _finish(self) -> None:
         if self.text() != self._shown:

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 from histofit.analysis import Analysis
 from histofit.counting.pieces import Progress
 from histofit.export.files import save
-from histofit.export.mask import mask_suffix, save_mask
+from histofit.export.mask import mask_suffix, save_mask, why_no_mask
 from histofit.export.table import histogram_table
 from histofit.gui import figure
 from histofit.gui.figure_dialog import FigureDialog
@@ -75,7 +75,10 @@ class Exports:
         present(dialog)
 
     def ask_mask(self) -> None:
-        if analysis := self._session.analysis:
+        analysis = self._session.analysis
+        if analysis and (reason := why_no_mask(analysis)):
+            self._session.failed.emit(reason)
+        elif analysis:
             self._ask(
                 "Export the mask",
                 "-mask",

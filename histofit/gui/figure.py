@@ -13,6 +13,7 @@ from histofit.errors import HistofitError
 from histofit.gui.plot import HistogramPlot
 from histofit.gui.theme import LIGHT
 from histofit.remarks import printable
+from histofit.version import SOFTWARE
 
 Zoom = tuple[float, float] | None
 
@@ -29,6 +30,7 @@ def picture(analysis: Analysis, zoom: Zoom = None, scale: float | None = None) -
         raise HistofitError("There is not enough memory for a figure of this size.")
     image.fill(QColor(LIGHT.paper))
     _paint(analysis, zoom, image, scale)
+    image.setText("Software", SOFTWARE)
     image.setDotsPerMeterX(dots := round(96 * scale / 0.0254))
     image.setDotsPerMeterY(dots)
     return image

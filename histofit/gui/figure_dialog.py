@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QPixmap
+from PySide6.QtGui import QKeyEvent, QPixmap
 from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
+from histofit.errors import HistofitError
 from histofit.gui import figure
 from histofit.gui.editors import Box, Editor, editor
 from histofit.gui.session import Session
@@ -35,7 +36,8 @@ class FigureDialog(QDialog):
             self._editors[name] = editor(f"figure.{name}", spec.label, spec, partial(self._edit, name))
             sizes.addLayout(row(label(spec.label, "muted"), self._editors[name], margin=(0, 0, 8, 0)))
         sizes.addWidget(self._size, 1, Qt.AlignmentFlag.AlignRight)
-        buttons = dialog_buttons(self, "Save…")
+        self._problem = label()
+        buttons = row(self._problem, 1, dialog_buttons(self, "Save…"))
         self.setLayout(
             column(
                 self._preview, row(label("Title", "muted"), caption), sizes, buttons, margin=16, spacing=10
@@ -50,11 +52,21 @@ class FigureDialog(QDialog):
         self.setFocus()  # Takes what is being typed.
         super().accept()
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter on a refused value does not go on to save."""
+        if not (self._problem.text() and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
+            super().keyPressEvent(event)
+
     def _edit(self, name: str, value: object) -> None:
-        self._session.change(Figure.key, **{name: value})
+        try:
+            self._session.use(self._session.settings.changed(Figure.key, **{name: value}))
+        except HistofitError as error:
+            self._refresh()
+            self._problem.setText(str(error))
 
     def _refresh(self) -> None:
         chosen = self._session.settings.figure
+        self._problem.clear()
         for name, control in self._editors.items():
             control.show_value(getattr(chosen, name))
         if self._scaled:

@@ -58,6 +58,9 @@ class Menus:
 
     def _edit(self, menu: QMenu) -> None:
         window, exports = self._window, self._window.exports
+        self._add(menu, "&Undo", window.history.undo, Key.Undo)
+        self._add(menu, "Re&do", window.history.redo, Key.Redo)
+        menu.addSeparator()
         self.export.addSeparator()
         self.export.addActions(
             [
@@ -100,7 +103,7 @@ class Menus:
         self, menu: QMenu, text: str, act: Callable[[], Any], keys: Any = "", *, image: bool = False
     ) -> QAction:
         action = menu.addAction(text)
-        action.setShortcut(QKeySequence(keys))
+        action.setShortcuts(keys if isinstance(keys, Key) else [QKeySequence(keys)])
         action.triggered.connect(lambda: act())
         if image:
             self._needs_image.append(action)

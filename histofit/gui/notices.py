@@ -1,25 +1,37 @@
 """What the window has to say: errors, hints about the image, and the status bar."""
 
-from PySide6.QtCore import Qt, QTimer
+from contextlib import suppress
+
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
+from histofit.errors import HistofitError
 from histofit.gui.session import Session
 from histofit.gui.widgets import ElidedLabel, Panel, described, framed, label, plain_tip, row, tool
-from histofit.remarks import exclusions, number, outside, printable
+from histofit.images import image_files
+from histofit.remarks import exclusions, outside, printable, spike
 
 #: Seconds of work before it shows as progress.
 NOTICEABLE = 0.3
+MESSAGE_SECONDS = 6
 
 
 class Banner(Panel):
-    """An error stays until it is dismissed or another image opens, and blocks nothing."""
+    """An error stays until it is dismissed or the user moves on, and blocks nothing."""
+
+    list_wanted = Signal(list)
 
     def __init__(self) -> None:
         super().__init__("banner")
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.offer = tool("Open as a list", "Open the folder's images one by one", self._take_offer, "link")
+        self._images: list[str] = []
         layout = row(
-            self.text, tool("Dismiss", "Dismiss this message", self.hide, image="close"), margin=(14, 6, 8, 6)
+            self.text,
+            self.offer,
+            tool("Dismiss", "Dismiss this message", self.hide, image="close"),
+            margin=(14, 6, 8, 6),
         )
         layout.setStretch(0, 1)
         self.setLayout(layout)
@@ -27,7 +39,16 @@ class Banner(Panel):
 
     def say(self, message: str) -> None:
         self.text.setText(printable(message))
+        self.offer.hide()
         self.show()
+
+    def offer_list(self, folder: str) -> None:
+        with suppress(HistofitError):
+            self._images = list(map(str, image_files(folder)))
+            self.offer.setVisible(len(self._images) > 1)
+
+    def _take_offer(self) -> None:
+        self.list_wanted.emit(self._images)
 
 
 class Hint(Panel):
@@ -47,20 +68,18 @@ class Hint(Panel):
         analysis, ignore = self._session.analysis, self._session.settings.counting.ignore
         if analysis is None and not self._session.trouble:
             return
-        lines, spike = [self._session.trouble], analysis.histogram.spike if analysis else None
+        lines = [self._session.trouble]
         if analysis:
             histogram = analysis.histogram
-            if spike:
-                share = f"{spike.share:.0%}" if 0.1 <= spike.share < 0.99 else f"{spike.share:.1%}"
-                lines.append(f"{share} of the pixels are {number(spike.value)}.")
-            if ignore:
-                lines.append(
-                    f"{', '.join(map(number, ignore))} {'is' if len(ignore) == 1 else 'are'} left out."
-                )
+            lines.append(spike(histogram))
+            if ignored := histogram.excluded.get("ignored"):
+                lines.append(f"{ignored:,} pixels are left out.")
+            elif ignore:
+                lines.append("No pixel has a value that is to be left out.")
             lines += [outside(histogram), *histogram.source.notes]
             lines += [analysis.phases.caveat] if analysis.phases else []
         self.text.say(printable("  ".join(filter(None, lines))))
-        self.leave_out.setVisible(spike is not None)
+        self.leave_out.setVisible(bool(analysis and analysis.histogram.spike))
         self.bring_back.setVisible(bool(ignore))
         self.setVisible(any(lines))
 
@@ -91,12 +110,19 @@ class StatusBar(QStatusBar):
         self._watch.timeout.connect(self._show_progress)
         self._watch.start()
         session.analysed.connect(self._show_facts)
-        session.told.connect(lambda message: self.readout.say(printable(message)))
+        session.told.connect(self._tell)
+        self._message = QTimer(self, interval=MESSAGE_SECONDS * 1000, singleShot=True)
+        self._message.timeout.connect(lambda: self.readout.say(""))
 
     def show_readout(self, text: str) -> None:
         """An empty readout clears the last one, but not a message."""
-        if text or self.readout.text().startswith("x "):
+        if text or not self._message.isActive():
+            self._message.stop()
             self.readout.say(text)
+
+    def _tell(self, message: str) -> None:
+        self.readout.say(printable(message))
+        self._message.start()
 
     def _show_facts(self) -> None:
         image, analysis = self._session.image, self._session.analysis

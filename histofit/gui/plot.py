@@ -150,10 +150,12 @@ class HistogramPlot(QWidget):
 
     def _frame(self, histogram: Histogram, *, keep_zoom: bool) -> None:
         """Limits the view to the bins that can hold pixels and, for deep data, that do."""
-        used = ~histogram.missing | (histogram.source.bits == 8) & (histogram.edges[:-1] < 256)
+        used = (histogram.edges[1:] > histogram.value_range[0]) & (
+            histogram.edges[:-1] <= histogram.value_range[1]
+        )
         if histogram.source.bits > 8 and np.count_nonzero(histogram.counts) > 1:
             used = histogram.counts > 0
-        bins = np.flatnonzero(used)
+        bins = np.flatnonzero(used | ~used.any())
         low, high = histogram.edges[[bins[0], bins[-1] + 1]].clip(-1e150, 1e150).tolist()
         whole, zoom = (low - (high - low) / 100, high + (high - low) / 100), self.zoom
         if whole != self._whole or not keep_zoom:

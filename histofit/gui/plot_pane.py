@@ -99,7 +99,7 @@ class PlotPane(Panel):
         parts += [
             f"{fit.method.title} {fit.values[self._index] + 0.0:z,.1f}" for fit in analysis.curves.values()
         ]
-        self.pointed.emit("    ".join(parts))
+        self.pointed.emit("    ".join([parts[0], "not binned"] if histogram.missing[self._index] else parts))
 
     def leaveEvent(self, event: QEvent) -> None:
         self.point_at(None)

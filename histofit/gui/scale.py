@@ -13,6 +13,7 @@ from histofit.arrays import Array, Floats
 LOG_FLOOR = 0.5
 SPIKE_RATIO = 2.5
 MOST_SPIKES = 4
+DIGIT_WIDTH = 8
 
 
 def scaled(counts: Array, log: bool) -> Floats:
@@ -52,8 +53,23 @@ class CountAxis(Axis):
 
 
 class IntensityAxis(Axis):
+    def tickSpacing(self, low: float, high: float, size: float) -> Any:
+        spacing = super().tickSpacing(low, high, size)
+        if not spacing or size <= 0:
+            return spacing
+        texts = self.tickStrings([low, high], 1, 10 * spacing[0][0])
+        # Long numbers need more room than pyqtgraph gives them.
+        while size * spacing[0][0] / (high - low) < DIGIT_WIDTH * (max(map(len, texts)) + 2):
+            spacing = [(_next_round(spacing[0][0]), 0)]
+        return spacing
+
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [f"{round(value / spacing * 10) * spacing / 10:.12g}" for value in values]
+
+
+def _next_round(step: float) -> float:
+    """1 → 2 → 5 → 10."""
+    return step * (2.5 if f"{step:.0e}"[0] == "2" else 2)
 
 
 def _short(count: float) -> str:

@@ -1,5 +1,6 @@
 """The window's state: what is open, the settings, and the analysis that is shown."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -29,10 +30,13 @@ class Session(QObject):
     changed = Signal()
     #: The image or the list of files changed.
     opened = Signal()
-    loading = Signal()
+    #: The user asked for something new, so an earlier error is past.
+    moved_on = Signal()
     analysed = Signal()
     previewed = Signal()
     failed = Signal(str)
+    #: A folder did not open as a stack.
+    unstackable = Signal(str)
     told = Signal(str)
 
     def __init__(self, settings: Settings, parent: QObject) -> None:
@@ -45,6 +49,7 @@ class Session(QObject):
         self.analysis: Analysis | None = None
         #: Why there is no analysis of the open image, such as a region with no pixel in it.
         self.trouble = ""
+        self._wanted: str | Image = ""
         self._settled = False
         self._awaiting: list[Callable[[Analysis], Any]] = []
         self._loading, self._previewing = Lane(self._load_failed), Lane(self.failed.emit)
@@ -126,6 +131,7 @@ class Session(QObject):
         if job and job.seconds > STALE_AFTER and settings.counting != before.counting:
             self._analysing.cancel()
         if settings != before:
+            self.moved_on.emit()
             self._analyse()
             self.show_frame(self.frame if settings.counting.frame is None else settings.counting.frame)
         self.changed.emit()
@@ -152,6 +158,8 @@ class Session(QObject):
 
     def cancel(self) -> None:
         """Stops long work. A recount goes back to the settings that are shown."""
+        if self.jobs:
+            self.told.emit(f"Cancelled: {self.jobs[0].title}.")
         self._loading.cancel()
         self.exporting.cancel()
         self._awaiting.clear()
@@ -170,7 +178,8 @@ class Session(QObject):
         self._steps.forget()
 
     def _load(self, sources: list[str | Image], index: int, before: Image | None) -> None:
-        source, settings = sources[index], self.settings
+        source = self._wanted = sources[index]
+        settings = self.settings
 
         def show(document: Document) -> None:
             if self._awaiting and self.counter:
@@ -194,12 +203,14 @@ class Session(QObject):
                 self.told.emit("Settings that do not suit this image were reset.")
 
         self._loading.cancel()
-        self.loading.emit()
+        self.moved_on.emit()
         name = Path(source).name if isinstance(source, str) else source.name
         self._loading.submit(f"Opening {name}", lambda p: Document.load(source, settings, before, p), show)
 
     def _load_failed(self, message: str) -> None:
         self.failed.emit(message + (f" {self.image.name} is still shown." if self.image else ""))
+        if isinstance(self._wanted, str) and os.path.isdir(self._wanted):  # noqa: PTH112 - it never raises.
+            self.unstackable.emit(self._wanted)
 
     def _point_at_image(self) -> None:
         shown = self.image.path if self.image else None

@@ -133,9 +133,12 @@ def statistics(analysis: Analysis) -> Figures:
         for name in ("Minimum", "Maximum", "Mean", "Median", "Mode")
     } | {
         "Standard deviation": _number(histogram.std),
-        "Clipped low": _share(histogram.clipped_low),
-        "Clipped high": _share(histogram.clipped_high),
     }
+    for end in "low", "high":
+        shares = {name: getattr(each, f"clipped_{end}") for name, each in analysis.channels.items()}
+        shares[histogram.source.channel] = getattr(histogram, f"clipped_{end}")
+        worst = max(shares, key=shares.__getitem__)
+        cells[f"Clipped {end}" + f" ({worst})" * (worst != "gray")] = _share(shares[worst])
     return Figures({"Statistic": "", "Value": ""}, [_row(name, cell) for name, cell in cells.items()])
 
 

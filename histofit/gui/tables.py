@@ -64,7 +64,7 @@ class Table(QTableWidget):
         if figures.rows:
             widest = max(self.fontMetrics().horizontalAdvance(row.texts[0]) for row in figures.rows)
             self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
-            self.setColumnWidth(0, max(widest + 34, 60))
+            self.setColumnWidth(0, max(widest + (34 if figures.rows[0].colour else 50), 60))
 
     def _fill(self, line: int, row: Row, *, recolour: bool) -> None:
         for place, text in enumerate(row.texts):

@@ -1,6 +1,7 @@
 """The bar across the top: the files, and what is counted."""
 
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
@@ -40,8 +41,8 @@ class Toolbar(Panel):
         self._channels = framed(row(label("Channel", "muted"), self._channel, self._colours))
         spec = Counting.options()["bins"]
         self._bins = editor("counting.bins", "Bins", spec, lambda bins: session.change("counting", bins=bins))
-        self._low = described(Box(self._set_range, 72), "Range from", "The lowest value to bin")
-        self._high = described(Box(self._set_range, 72), "Range to", "The highest value to bin")
+        self._low = described(Box(lambda _: self._set_range(0), 72), "Range from", "The lowest value to bin")
+        self._high = described(Box(lambda _: self._set_range(1), 72), "Range to", "The highest value to bin")
         self._auto = chip("Auto", "Choose the range from the data", self._toggle_range, "counting.auto")
         self._ignore = Box(lambda text: session.change("counting", ignore=typed_list(text)), 84)
         described(self._ignore, "Leave out", "Values that are not counted, such as padding: 0, 255")
@@ -100,10 +101,14 @@ class Toolbar(Panel):
         self._low.show_value(ends[0])
         self._high.show_value(ends[1])
 
-    def _set_range(self, _: str = "") -> None:
-        low, high = self._low.text().strip(), self._high.text().strip()
-        ends = (typed(low), typed(high)) if low and high else None
-        self._session.change("counting", value_range=ends, edges=None)
+    def _set_range(self, moved: int = 0) -> None:
+        """An end that is typed past the other takes it along, so the two can be typed in any order."""
+        texts, analysis = (self._low.text().strip(), self._high.text().strip()), self._session.analysis
+        ends: list[Any] = [typed(text) for text in texts]
+        if analysis and all(isinstance(end, int | float) for end in ends) and ends[0] >= ends[1]:
+            low, high = self._session.settings.counting.value_range or analysis.histogram.value_range
+            ends[1 - moved] = ends[moved] + (low - high if moved else high - low)
+        self._session.change("counting", value_range=ends if all(texts) else None, edges=None)
 
     def _overlay(self, on: bool) -> None:
         self._session.change(Figure.key, colours=on)

@@ -12,6 +12,7 @@ from histofit.counting.regions import Mask
 from histofit.errors import HistofitError
 from histofit.export.stored import load_settings
 from histofit.gui.exports import Exports
+from histofit.gui.history import History
 from histofit.gui.menus import Menus
 from histofit.gui.notices import Banner, StatusBar
 from histofit.gui.opening import REPORTS, accept_copy, ask_paths, dropped
@@ -26,6 +27,9 @@ from histofit.remarks import printable
 from histofit.settings import Settings
 
 RECENT_FILES = 10
+#: Room for the title bar and borders, whose size is not known before the window shows.
+FRAME = QSize(8, 48)
+BATCH_RUNNING = "A batch is running. Close the window again to stop it."
 ONE_FILE = QFileDialog.FileMode.ExistingFile
 
 
@@ -38,6 +42,7 @@ class MainWindow(QMainWindow):
             QSettings.Format.IniFormat, QSettings.Scope.UserScope, "histofit", "histofit", self
         )
         self.session = Session(settings or Settings(), self)
+        self.history = History(self.session)
         self._theme: Any = None
         self.batch: Any = None
         choose_theme(self.theme_name)
@@ -56,7 +61,9 @@ class MainWindow(QMainWindow):
         self.workspace.image.mask_wanted.connect(self._browse_mask)
         self.workspace.plot.pointed.connect(self.status.show_readout)
         self.session.failed.connect(self.banner.say)
-        self.session.loading.connect(self.banner.hide)
+        self.session.moved_on.connect(self.banner.hide)
+        self.session.unstackable.connect(self.banner.offer_list)
+        self.banner.list_wanted.connect(self.open)
         self.session.opened.connect(self._show_image)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
         self._restore()
@@ -79,7 +86,6 @@ class MainWindow(QMainWindow):
         try:
             for report in reports:
                 self.session.apply(load_settings(report))
-                self.banner.hide()
                 self.session.told.emit(f"Applied the settings in {Path(report).name}.")
         except HistofitError as error:
             self.banner.say(str(error))
@@ -111,7 +117,8 @@ class MainWindow(QMainWindow):
         self.banner.hide()
 
     def dismiss(self) -> None:
-        self.session.cancel()
+        if self.banner.isHidden():
+            self.session.cancel()
         self.banner.hide()
 
     def use_theme(self, name: str) -> None:
@@ -145,6 +152,11 @@ class MainWindow(QMainWindow):
         return super().event(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        warned = self.banner.isVisible() and self.banner.text.text() == BATCH_RUNNING
+        if self.batch and self.batch.lane.running and not warned:
+            event.ignore()
+            self.banner.say(BATCH_RUNNING)
+            return
         if self.session.saving:
             # The window stays, with its progress and its Cancel, until what was asked for is written.
             event.ignore()
@@ -193,7 +205,7 @@ class MainWindow(QMainWindow):
                 )
 
     def _restore(self) -> None:
-        self.resize(QSize(1360, 820).boundedTo(self.screen().availableSize()))
+        self.resize(QSize(1360, 820).boundedTo(self.screen().availableSize() - FRAME))
         saved: Any = self.store.value("geometry", QByteArray(), QByteArray)
         self.restoreGeometry(saved)
         for splitter in self.workspace.splitters:

@@ -7,6 +7,7 @@ import numpy as np
 
 from histofit.arrays import Bools, Floats, Ints
 from histofit.measure.spikes import MOST_LEVELS
+from histofit.solvers.combs import PERIOD
 from histofit.solvers.fit import Fit
 
 #: How far a peak must stand above its saddle: in standard deviations of the counts, and as a
@@ -123,8 +124,10 @@ def tooth_heights(counts: Floats) -> Floats:
     flanks = np.maximum(counts[teeth[:-1]], counts[teeth[1:]]) * regular
     # Padding beside a comb is not one of its teeth.
     flanks = np.minimum(flanks, 4 * np.minimum(counts[teeth[:-1]], counts[teeth[1:]]))
-    heights = counts.copy()
-    heights[teeth[0] : teeth[-1]] = np.maximum(counts[teeth[0] : teeth[-1]], np.repeat(flanks, gaps))
+    heights, between = counts.copy(), counts[teeth[0] : teeth[-1]]
+    # Far from a tooth, a bin with pixels is no gap of a comb: it holds a whole level or more.
+    in_comb = (between == 0) | np.repeat(gaps <= PERIOD, gaps)
+    heights[teeth[0] : teeth[-1]] = np.maximum(between, np.repeat(flanks, gaps) * in_comb)
     return heights
 
 

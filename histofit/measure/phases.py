@@ -28,7 +28,7 @@ class PhaseFit:
     method: "Phases"
     means: Floats
     sigmas: Floats
-    #: Each phase's share of the area without the padding. They add up to 1.
+    #: Each phase's share of the pixels in the bins, without the padding. They add up to 1.
     fractions: Floats
     #: Where each phase's curve crosses the next one's.
     thresholds: Floats
@@ -117,7 +117,7 @@ def from_mixture(data: Binned, cells: Cells, fit: Trial) -> PhaseFit:
     first, last = round(cells.edges[0] + 0.5), round(cells.edges[-1] - 0.5)
     drawn = fit.components(np.arange(first - 1, last + 3) - 0.5) * cells.pixels
     drawn[:, [1, -2]] += drawn[:, [0, -1]] * cells.present[[0, -1]]
-    components = np.pad(drawn[:, 1:-1], [(0, 0), (first, len(data.counts) - 1 - last)])
+    components = np.pad(drawn[:, 1:-1], [(0, 0), (first, len(data.counts) - 1 - last)]) * data.present
     in_phases = max(1, cells.shares.sum() - fit.piled) * cells.pixels
     misfit = cells.misfit(fit.shares, fit.piled)
     if misfit > FAIR_MISFIT:
@@ -130,7 +130,8 @@ def from_mixture(data: Binned, cells: Cells, fit: Trial) -> PhaseFit:
         method=Phases(len(fit.means)),
         means=data.centers[0] + data.width * fit.means,
         sigmas=data.width * fit.sigmas,
-        fractions=fit.fractions,
+        # Not the model's own weights: what it puts where there are no counts can be anything.
+        fractions=components.sum(axis=1) / components.sum(),
         thresholds=data.centers[0] + data.width * fit.crossings(),
         components=components,
         misfit=misfit,

@@ -37,7 +37,7 @@ class Adaptive(Method):
         data = binned(histogram)
         cleaned = clean(data)
         used = _support(cleaned.counts) & data.present & ~cleaned.spikes
-        used &= cleaned.counts[used].any()
+        used &= cleaned.counts[used].any() & (np.count_nonzero(cleaned.counts) > 1)
         learnt = _learn(cleaned, used)
 
         def candidates(sharpness: float) -> tuple[Spline, ...]:

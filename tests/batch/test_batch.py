@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
 import pytest
 
@@ -109,3 +110,21 @@ def test_jobs_that_would_pass_the_memory_budget_wait():
         thread.join()
     assert len(most) == 6
     assert max(most) <= 100
+
+
+def test_a_batch_does_not_count_its_own_earlier_results(picture, tmp_path):
+    picture("a.png")
+    for _ in range(2):
+        rows = run_batch([tmp_path], tmp_path, masks=True, draw=draw)
+    assert [row["results"] for row in rows] == ["a.csv"]
+    picture("a.png", (120, 120))
+    run_batch([tmp_path], tmp_path, masks=True)
+    assert not (tmp_path / "a-mask.png").exists()
+
+
+def test_a_clipped_colour_shows_though_luma_is_not_clipped(batch, tmp_path):
+    pixels = np.full((10, 10, 3), 90, np.uint8)
+    pixels[:5, :, 0] = 255
+    iio.imwrite(tmp_path / "red.png", pixels)
+    (row,) = batch([tmp_path / "red.png"])
+    assert (row["clipped_high"], row["red_clipped_high"], row["blue_clipped_high"]) == (0, 0.5, 0)

@@ -53,7 +53,9 @@ def test_hot_pixels_do_not_squeeze_the_data(rng, dtype, side, hot):
 def test_a_small_bright_phase_is_not_a_stray(rng):
     pixels = rng.normal(1000, 60, (500, 500)).astype(np.uint16)
     pixels[0, :100] = 60000
-    assert histogram(pixels).above == 0
+    hist = histogram(pixels)
+    assert hist.above == 0
+    assert hist.spike.value == 60000, "It squeezes the rest, so leaving it out is offered."
 
 
 def test_bins_beyond_a_typed_range_are_missing():

@@ -39,7 +39,14 @@ TEXTS = [
     "nan",
 ]
 MENUS = ["Dark", "Light", "Reset to defaults", "Next image", "Previous image", "Residuals", "Reset the zoom"]
-MENUS += ["Bin the range in view", "Copy the table", "Copy the figure", "Stop the work under way"]
+MENUS += [
+    "Bin the range in view",
+    "Copy the table",
+    "Copy the figure",
+    "Stop the work under way",
+    "Undo",
+    "Redo",
+]
 
 
 def write_files(folder, rng):

@@ -178,3 +178,22 @@ def test_everything_fits_1280_by_720(ui, picture):
     assert ui.window.size().toTuple() == (1280, 720)
     assert ui.workspace.side.verticalScrollBar().maximum() == 0
     assert ui.workspace.side.widget().width() <= ui.workspace.side.viewport().width()
+
+
+def test_the_range_can_be_typed_in_order_and_the_plot_shows_just_that(ui, scan):
+    ui.type("counting.high", "90")
+    ui.type("counting.low", "150")
+    ui.type("counting.high", "190")
+    assert not ui.error
+    assert ui.analysis.settings.counting.value_range == (150, 190)
+    assert ui.plot.view.viewRange()[0] == pytest.approx([149.5, 190.5], abs=1)
+
+
+def test_a_reset_can_be_undone_and_redone(ui, scan, monkeypatch):
+    monkeypatch.setattr("histofit.gui.history.PAUSE", 0)
+    ui.type("thresholds.values", "70, 140")
+    ui.menu("Reset to defaults")
+    ui.menu("Undo")
+    assert ui.analysis.classes.thresholds == (70, 140)
+    ui.menu("Redo")
+    assert ui.analysis.settings == Settings()

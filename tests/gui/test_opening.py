@@ -140,3 +140,13 @@ def test_the_real_program_opens_an_image_under_xvfb(picture, histofit_command, t
     assert bars >= 5000
     assert program.returncode == 0
     assert "Traceback" not in errors
+
+
+def test_a_folder_of_unlike_images_is_offered_as_a_list(ui, picture, tmp_path):
+    first, _ = picture("photos/a.png")
+    picture("photos/b.png", shape=(20, 30))
+    ui.drop(tmp_path / "photos")
+    assert "b.png" in ui.error
+    ui.window.banner.offer.click()
+    ui.assert_shows_what_python_gives(first)
+    assert len(ui.session.sources) == 2

@@ -90,10 +90,11 @@ def test_padding_is_not_a_phase(mixture, value):
 
 
 @pytest.mark.parametrize("leaving", [{"ignore": (0, 30, 31)}, {"value_range": (10, 190)}])
-def test_values_that_are_left_out_bias_nothing(mixture, picture, leaving):
-    fit = Phases().fit(histofit.histogram(picture(mixture(means=(25, 170), sigmas=(18, 18))), **leaving))
+def test_values_that_are_left_out_bias_no_mean_and_are_in_no_fraction(mixture, picture, leaving):
+    hist = histofit.histogram(picture(mixture(means=(25, 170), sigmas=(18, 18))), **leaving)
+    fit, dark = Phases().fit(hist), hist.counts[hist.centers < 97].sum() / hist.counts.sum()
     assert fit.means == pytest.approx([25, 170], abs=0.5)
-    assert fit.fractions == pytest.approx([0.6, 0.4], abs=0.005)
+    assert fit.fractions == pytest.approx([dark, 1 - dark], abs=0.005)
     assert not fit.caveat
 
 
