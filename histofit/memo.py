@@ -1,13 +1,15 @@
-"""Remembers the last few results of one step."""
+"""Ways not to do the same work twice."""
 
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 V = TypeVar("V")
 
 
 class Memo(Generic[V]):
-    """Unlike `lru_cache`, it is keyed by less than the step's arguments. For one thread at a time."""
+    """The last few results of one step, keyed by less than its arguments. For one thread at a time."""
 
     def __init__(self, room: int) -> None:
         self._room = room
@@ -22,3 +24,17 @@ class Memo(Generic[V]):
                 del self._known[next(iter(self._known))]
             self._known[key] = make()
         return self._known[key]
+
+
+class Latest:
+    """Remembers what something was last given, so that it can skip an update that changes nothing."""
+
+    _last: tuple[Any, ...] = ()
+
+    def is_new(self, *content: Any) -> bool:
+        last, self._last = self._last, content
+        return len(last) != len(content) or not all(map(_same, last, content))
+
+
+def _same(a: Any, b: Any) -> bool:
+    return a is b or bool(np.array_equal(a, b) if np.ndarray in (type(a), type(b)) else a == b)

@@ -20,10 +20,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         multiprocessing.freeze_support()
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if not (command := bool(words) and words[0] in COMMANDS):
+        gc.disable()  # The window collects by a timer, and starts sooner without.
     try:
         from histofit.cli import commands
 
-        if words and words[0] in COMMANDS:
+        if command:
             return commands.fit(words[1:]) if words[0] == "fit" else commands.batch(words[1:])
         return commands.window(words)
     except (HistofitError, MemoryError) as error:

@@ -35,11 +35,12 @@ def _words(values: Array) -> Array:
         from scipy.sparse import csr_array
 
     # A sparse row adds up its duplicate entries when it is made dense.
+    ones = np.frombuffer(_ones(), np.int32, len(values))  # SciPy would copy a short slice of an array.
     ends = np.array([0, len(values)], np.int32)
-    table: Array = csr_array((_ones()[: len(values)], values.astype(np.int32), ends), (1, 65536)).toarray()
+    table: Array = csr_array((ones, values.astype(np.int32), ends), (1, 65536)).toarray()
     return table.ravel()
 
 
 @cache
-def _ones() -> Array:
-    return np.ones(PIECE, np.int32)
+def _ones() -> bytearray:
+    return bytearray(np.ones(PIECE, np.int32).data)

@@ -92,9 +92,9 @@ class Box(QLineEdit):
             self.selectAll() if self.hasFocus() else self.setCursorPosition(0)
 
     def _finish(self) -> None:
-        if self.text() != self._shown:
-            self._shown = self.text()
-            self._edited(self._shown.strip())
+        if (text := self.text()) != self._shown:
+            self.setText(self._shown)  # Which stays if the text is refused.
+            self._edited(text.strip())
 
 
 class Dial(QWidget):

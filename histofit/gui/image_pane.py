@@ -15,6 +15,7 @@ from histofit.gui.region_editor import RegionView, centred, nudged
 from histofit.gui.session import Session
 from histofit.gui.theme import Theme, class_colour
 from histofit.gui.widgets import Panel, column, described, framed, label, row, tool
+from histofit.memo import Latest
 
 ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 TOOLS = {
@@ -40,7 +41,7 @@ class ImagePane(Panel):
         self.canvas.keyPressEvent = self._press
         self.canvas.setMinimumSize(160, 120)
         self._crop: Crop | None = None
-        self._painted: object = None
+        self._painted = Latest()
 
         self.tools = {
             kind: tool(f"{kind.capitalize()} region", tip, partial(self.choose_tool, kind), image=kind)
@@ -163,14 +164,15 @@ class ImagePane(Panel):
             self._paint()
 
     def _paint(self) -> None:
-        crop, analysis, counting = self._crop, self._session.analysis, self._session.settings.counting
+        crop, analysis = self._crop, self._session.analysis
+        # The pixels that the plot shows, which lag behind the settings during a drag.
+        counting = (analysis or self._session).settings.counting
         if crop is None:
             return
         current = analysis and analysis.histogram.source.channel == crop.preview.channel.name
         thresholds = analysis.classes.thresholds if analysis and current and self.tint.isChecked() else ()
-        if (wanted := (crop, counting.region, counting.ignore, thresholds)) == self._painted:
+        if not self._painted.is_new(crop, counting.region, counting.ignore, thresholds):
             return
-        self._painted = wanted
         self.picture.setVisible(crop.shades.size > 0)
         if crop.shades.size:
             colours = np.array(

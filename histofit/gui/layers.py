@@ -7,6 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 
 from histofit.arrays import Array, Bools
+from histofit.memo import Latest
 
 T = TypeVar("T", bound=Any)
 
@@ -31,17 +32,7 @@ class Pool(Generic[T]):
         self._used = 0
 
 
-class Drawn:
-    """Remembers what an item was last given."""
-
-    _last: tuple[Any, ...] = ()
-
-    def is_new(self, *content: Any) -> bool:
-        last, self._last = self._last, content
-        return not last or not all(a is b or np.array_equal(a, b) for a, b in zip(last, content, strict=True))
-
-
-class Bars(pg.BarGraphItem, Drawn):
+class Bars(pg.BarGraphItem, Latest):
     def __init__(self, panel: pg.PlotWidget) -> None:
         super().__init__(x0=[0], x1=[1], height=[0], pen=pg.mkPen(None))
         panel.addItem(self)
@@ -56,11 +47,13 @@ class Bars(pg.BarGraphItem, Drawn):
         self.draw(np.arange(2.0), np.zeros(1), 0, "#00000000")
 
 
-class Curve(pg.PlotDataItem, Drawn):
+class Curve(pg.PlotDataItem, Latest):
     def __init__(self, panel: pg.PlotWidget, name: str | None = None) -> None:
         super().__init__(name=name, antialias=True, dynamicRangeLimit=None)
         self.curve.setSegmentedLineMode("on")
         self._panel = panel
+        # A dragged slider changes one curve, and the others are then copied and not drawn.
+        self.curve.setCacheMode(self.CacheMode.DeviceCoordinateCache)
         self.setZValue(20)
         panel.addItem(self)
 

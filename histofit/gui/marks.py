@@ -12,6 +12,7 @@ from histofit.analysis import Analysis
 from histofit.counting.histogram import Histogram
 from histofit.gui.scale import scaled
 from histofit.gui.theme import Theme, class_colour
+from histofit.memo import Latest
 from histofit.remarks import number
 
 RIBBON = 18
@@ -30,9 +31,22 @@ class Marks(pg.GraphicsWidget):
         self.analysis: Analysis | None = None
         self.theme, self._view = theme, view
         self._taken: list[QRectF] = []
+        self._shown = Latest()
+        view.sigRangeChanged.connect(lambda: self.update())
         self.setZValue(100)
         self.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         view.sigResized.connect(lambda: self.setGeometry(view.rect()))
+
+    def show_analysis(self, analysis: Analysis | None, theme: Theme) -> None:
+        self.analysis, self.theme = analysis, theme
+        marked = analysis and (
+            analysis.histogram,
+            analysis.landscape,
+            analysis.classes,
+            analysis.settings.figure,
+        )
+        if self._shown.is_new(marked, theme):
+            self.update()
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         if self.analysis is None:

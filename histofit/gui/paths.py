@@ -12,7 +12,8 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from histofit.arrays import Array, Bools
-from histofit.gui.layers import Drawn, joints
+from histofit.gui.layers import joints
+from histofit.memo import Latest
 
 
 class PagePath(QGraphicsPathItem):
@@ -42,7 +43,7 @@ class PagePath(QGraphicsPathItem):
         self._stroke = QPen(QColor(colour), width, j=Qt.PenJoinStyle.RoundJoin)
 
 
-class Area(PagePath, Drawn):
+class Area(PagePath, Latest):
     def __init__(self, panel: pg.PlotWidget) -> None:
         super().__init__(panel, 10)
 

@@ -1,13 +1,12 @@
 """The histogram with its curves and residuals. The window and exported figures both draw with this."""
 
 import html
-from collections.abc import Hashable
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QGraphicsItem, QWidget
 
 from histofit.analysis import Analysis
 from histofit.arrays import Array
@@ -19,6 +18,7 @@ from histofit.gui.paths import Area, PageBars, PageCurve
 from histofit.gui.scale import LOG_FLOOR, Axis, CountAxis, IntensityAxis, scaled, tallest_but_spikes
 from histofit.gui.theme import CHANNEL_COLOURS, Theme, class_colour
 from histofit.gui.widgets import column
+from histofit.memo import Latest
 from histofit.settings import METHODS
 
 AXIS_WIDTH = 58
@@ -48,8 +48,10 @@ class HistogramPlot(QWidget):
         #: What the mouse drags. `Marks` draws the thresholds.
         self.lines = Pool(self._line)
         self._marks = Marks(self.view, theme)
+        if not page:
+            self._marks.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self._whole = 0.0, 1.0
-        self._dressed: Hashable = None
+        self._dressed, self._scaled = Latest(), Latest()
         self.strip.setFixedHeight(104)
         self.strip.setMouseEnabled(False, False)
         self.view.sigXRangeChanged.connect(self._rescale)
@@ -73,8 +75,7 @@ class HistogramPlot(QWidget):
 
     def show_analysis(self, analysis: Analysis | None) -> None:
         before, self.analysis = self.analysis, analysis
-        self._marks.analysis, self._marks.theme = analysis, self.theme
-        self._marks.update()
+        self._marks.show_analysis(analysis, self.theme)
         self._dress(analysis)
         entries = self._draw(analysis) if analysis else self._clear()
         for pool in self._areas, self._outlines:
@@ -169,13 +170,19 @@ class HistogramPlot(QWidget):
             self.strip.setXRange(low, high, padding=0)
         if self.analysis is None:
             return
-        histogram, log = self.analysis.histogram, self.analysis.settings.figure.log
+        histogram, figure, height = (
+            self.analysis.histogram,
+            self.analysis.settings.figure,
+            max(self.view.height(), 1),
+        )
+        if not self._scaled.is_new(histogram, self.analysis.colours, figure, low, high, height):
+            return
+        log = figure.log
         series: list[tuple[Array, Array]] = [(histogram.centers, histogram.counts)]
         series += [(fit.data.centers, fit.data.counts) for fit in self.analysis.colours.values()]
         seen = [counts[(x >= low) & (x <= high)] for x, counts in series]
         top = max(counts.max(initial=1) if log else tallest_but_spikes(counts) for counts in seen)
         foot, head = scaled(np.array([0 if log else -top / 100, max(top, 2 * LOG_FLOOR)]), log).tolist()
-        figure, height = self.analysis.settings.figure, max(self.view.height(), 1)
         room = HEADROOM if figure.thresholds else HEADROOM / 2
         wanted = [foot, foot + (head - foot) / max(1 - room / height, 0.55)]
         if self.view.viewRange()[1] != wanted:
@@ -185,9 +192,8 @@ class HistogramPlot(QWidget):
         figure = analysis.settings.figure if analysis else None
         log, strip = (figure.log, figure.residuals) if figure else (False, not self.strip.isHidden())
         channel = analysis.histogram.source.channel if analysis else "gray"
-        if (wanted := (self.theme, self.point, log, strip, channel)) == self._dressed:
+        if not self._dressed.is_new(self.theme, self.point, log, strip, channel):
             return
-        self._dressed = wanted
         self.strip.setVisible(strip)
         self.main.getAxis("left").logarithmic = log
         across = "Intensity" if channel == "gray" else f"Intensity ({channel})"

@@ -46,7 +46,7 @@ class PlotPane(Panel):
         inspected = {None: "Nothing"} | {kind.key: kind.title for kind in METHODS if kind.has_parts}
         self._inspect = Choice(inspected, self._explain)
         self._inspect.setObjectName("inspect")
-        self._inspect.setMinimumWidth(100)
+        self._inspect.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
         described(self._inspect, "Inspect", "Show how a fit arrives at its value at the bin under the cursor")
         self._bin_zoom = tool(
             "Bin this range", "Spread the bins over the range in view", self.use_zoom, "link"

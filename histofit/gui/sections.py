@@ -11,6 +11,7 @@ from histofit.gui.session import Session
 from histofit.gui.theme import Theme
 from histofit.gui.widgets import Panel, column, described, framed, label, row, swatch, tool
 from histofit.measure import Phases, Thresholds
+from histofit.memo import Latest
 from histofit.options import Options, typed_list
 from histofit.settings import METHODS, SMOOTHED
 
@@ -33,13 +34,14 @@ class Section(Panel):
         self.grid.setColumnStretch(1, 1)
         self.setLayout(column(row(heading, 1, self.more), self.grid, margin=(12, 6, 12, 8), spacing=3))
         self.more.setVisible(any(spec.advanced for spec in kind.options().values()))
+        self._shown = Latest()
         self._rows: dict[str, tuple[QWidget, Editor]] = {}
         for name, spec in kind.options().items():
             made = editor(f"{kind.key}.{name}", f"{kind.title}: {spec.label}", spec, partial(self.edit, name))
             self._rows[name] = self.add_row(spec.label, made), made
 
     def add_row(self, text: str, control: QWidget) -> QWidget:
-        caption, line = label(text, "muted", wrap=" " in text), self.grid.rowCount()
+        caption, line = label(text, "muted"), self.grid.rowCount()
         self.grid.addWidget(caption, line, 0)
         self.grid.addWidget(control, line, 1)
         return caption
@@ -50,6 +52,8 @@ class Section(Panel):
     def refresh(self) -> None:
         settings, analysis, key = self.session.settings, self.session.analysis, self.kind.key
         group, fit = settings.groups[key], analysis.fits.get(key) if analysis else None
+        if not self._shown.is_new(group, fit.method if fit else None, self.in_use(), self.more.isChecked()):
+            return
         for name, spec in group.options().items():
             value, (caption, control) = getattr(group, name), self._rows[name]
             folded = spec.advanced and not self.more.isChecked() and value == getattr(self.kind, name)
@@ -109,6 +113,7 @@ class ThresholdSection(Section):
         self.values.setPlaceholderText("None")
         tip = "Type thresholds, or drag them on the plot. A pixel equal to one is in the class below it."
         self.add_row("At", described(self.values, "Threshold values", tip))
+        self._cut = Latest()
         self.reason = label("", "muted", wrap=True)
         self.offer = tool("Use another", "Use a method that has an answer", self._take_offer, "link")
         self._help = framed(row(self.reason, self.offer, margin=(8, 3, 4, 3)), "hint")
@@ -126,6 +131,8 @@ class ThresholdSection(Section):
     def refresh(self) -> None:
         super().refresh()
         classes = self.session.analysis.classes if self.session.analysis else None
+        if not self._cut.is_new(classes):
+            return
         self.values.show_value(", ".join(f"{value:.10g}" for value in classes.thresholds) if classes else "")
         self._help.setVisible(bool(classes and classes.reason))
         if classes and classes.reason:

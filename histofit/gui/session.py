@@ -26,7 +26,7 @@ STALE_AFTER = 0.5
 
 
 class Session(QObject):
-    #: The settings changed, or a refused change must be undone in its control.
+    #: The settings changed.
     changed = Signal()
     #: The image or the list of files changed.
     opened = Signal()
@@ -115,7 +115,6 @@ class Session(QObject):
             self.use(self.settings.changed(key, **fields))
         except HistofitError as error:
             self.failed.emit(str(error))
-            self.changed.emit()
 
     def cut_at(self, thresholds: Sequence[Any]) -> None:
         self.change("thresholds", method="manual", values=thresholds)

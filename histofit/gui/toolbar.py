@@ -1,5 +1,6 @@
 """The bar across the top: the files, and what is counted."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from histofit.counting.settings import Counting
 from histofit.gui.editors import Box, Choice, editor
 from histofit.gui.session import Session
 from histofit.gui.widgets import Panel, button, chip, described, framed, label, row, tool
+from histofit.memo import Latest
 from histofit.options import typed, typed_list
 from histofit.remarks import number, printable
 from histofit.settings import Figure
@@ -33,6 +35,7 @@ class Toolbar(Panel):
         self._next = tool("Next image", "Next image", lambda: session.go_to(session.index + 1), image="right")
         self._files = framed(row(self._previous, self._file, self._next, spacing=1))
         self._listed: object = None
+        self._shown = Latest()
 
         self._channel = Choice({}, lambda name: session.change("counting", channel=name))
         described(self._channel, "Channel", "The channel that is counted").setObjectName("counting.channel")
@@ -41,8 +44,8 @@ class Toolbar(Panel):
         self._channels = framed(row(label("Channel", "muted"), self._channel, self._colours))
         spec = Counting.options()["bins"]
         self._bins = editor("counting.bins", "Bins", spec, lambda bins: session.change("counting", bins=bins))
-        self._low = described(Box(lambda _: self._set_range(0), 72), "Range from", "The lowest value to bin")
-        self._high = described(Box(lambda _: self._set_range(1), 72), "Range to", "The highest value to bin")
+        self._low = described(Box(partial(self._set_range, 0), 72), "Range from", "The lowest value to bin")
+        self._high = described(Box(partial(self._set_range, 1), 72), "Range to", "The highest value to bin")
         self._auto = chip("Auto", "Choose the range from the data", self._toggle_range, "counting.auto")
         self._ignore = Box(lambda text: session.change("counting", ignore=typed_list(text)), 84)
         described(self._ignore, "Leave out", "Values that are not counted, such as padding: 0, 255")
@@ -84,10 +87,14 @@ class Toolbar(Panel):
         self._channel.offer({each.name: each.name[:1].upper() + each.name[1:] for each in channels})
         self._channels.setVisible(len(channels) > 1)
         self._colours.setVisible(bool(session.image and session.image.is_colour))
+        self._shown = Latest()
         self._refresh()
 
     def _refresh(self) -> None:
         counting, analysis = self._session.settings.counting, self._session.analysis
+        histogram = analysis.histogram if analysis else None
+        if not self._shown.is_new(counting, histogram, self._session.settings.figure, self._session.counter):
+            return
         self._colours.setChecked(self._session.settings.figure.colours)
         self._bins.show_value(counting.bins)
         self._ignore.show_value(", ".join(repr(value).removesuffix(".0") for value in counting.ignore))
@@ -95,15 +102,15 @@ class Toolbar(Panel):
         if channel := self._session.channel:
             self._channel.show_value(channel.name)
         ends: tuple[object, ...] = counting.value_range or (None, None)
-        if analysis and not counting.value_range:
-            histogram = analysis.histogram
+        if histogram and not counting.value_range:
             ends = tuple(number(end, histogram.width) for end in histogram.value_range)
         self._low.show_value(ends[0])
         self._high.show_value(ends[1])
 
-    def _set_range(self, moved: int = 0) -> None:
+    def _set_range(self, moved: int, text: str) -> None:
         """An end that is typed past the other takes it along, so the two can be typed in any order."""
-        texts, analysis = (self._low.text().strip(), self._high.text().strip()), self._session.analysis
+        texts, analysis = [self._low.text(), self._high.text()], self._session.analysis
+        texts[moved] = text
         ends: list[Any] = [typed(text) for text in texts]
         if analysis and all(isinstance(end, int | float) for end in ends) and ends[0] >= ends[1]:
             low, high = self._session.settings.counting.value_range or analysis.histogram.value_range
@@ -117,4 +124,4 @@ class Toolbar(Panel):
         if automatic:
             self._session.change("counting", value_range=None, edges=None)
         else:
-            self._set_range()
+            self._set_range(0, self._low.text())

@@ -13,6 +13,7 @@ from histofit.gui.tables import Table, Tables
 from histofit.gui.theme import LIGHT, Theme
 from histofit.gui.toolbar import Toolbar
 from histofit.gui.widgets import column, framed, row
+from histofit.memo import Latest
 
 TABLE_HEIGHT = 170
 
@@ -20,7 +21,7 @@ TABLE_HEIGHT = 170
 class Workspace(QWidget):
     def __init__(self, session: Session, export_menu: QMenu) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._counted = session, Latest()
         self.toolbar, self.image = Toolbar(session, export_menu), ImagePane(session)
         self.statistics = Table("Statistics")
         self.statistics.horizontalHeader().hide()
@@ -65,7 +66,8 @@ class Workspace(QWidget):
 
     def _show_statistics(self) -> None:
         analysis = self._session.analysis
-        self.statistics.show_figures(statistics(analysis) if analysis else Figures({}, []))
+        if self._counted.is_new(*(analysis.histogram, analysis.channels) if analysis else [None]):
+            self.statistics.show_figures(statistics(analysis) if analysis else Figures({}, []))
 
 
 def _split(name: str, orientation: Qt.Orientation, *panes: QWidget) -> QSplitter:

@@ -47,8 +47,8 @@ class Lowess(Method):
     )
     iterations: int = option(
         0,
-        "Robust passes",
-        "Refits that take the weight off outlying bins",
+        "Robustness",
+        "How many refits take the weight off outlying bins",
         high=20,
         whole=True,
         advanced=True,

@@ -91,7 +91,7 @@ class Neighbourhoods:
         sums = np.array([np.correlate(padded, row) for row in taps])
         for patch in self.patches:
             weights = patch.weights**2 if squared else patch.weights
-            sums[:, patch.rows] = (patch.powers[:count] * values[patch.columns]) @ weights.T
+            sums[:, patch.rows] = np.matvec(weights, patch.powers[:count] * values[patch.columns])
         return list(sums)
 
     def around(self, index: int) -> Floats:
