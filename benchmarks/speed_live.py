@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication, QSlider
 from benchmarks.timing import Row, duration, race, rng, seconds
 from histofit import Ellipse, Settings
 from histofit.gui import MainWindow
-from histofit.gui.app import tune_interpreter
+from histofit.gui.app import warm_up
 from histofit.gui.start import application
 
 
@@ -112,8 +112,8 @@ def stalls(window: MainWindow, folder: Path) -> Iterator[Row]:
 
 def live_rows(folder: Path) -> Iterator[Row]:
     application(offscreen=False)
-    tune_interpreter()
     window = MainWindow()
+    warm_up(window)
     window.show()
     session, ready = window.session, time.perf_counter() + 1
     wait(lambda: time.perf_counter() > ready)

@@ -9,12 +9,14 @@ from functools import cache
 import numpy as np
 
 from histofit.arrays import Array
-from histofit.counting.pieces import PIECE
 from histofit.machine import importing
+
+#: Values are widened this many at a time, to stay in the processor's cache.
+ROW = 1 << 19
 
 
 def count_levels(values: Array) -> Array:
-    """How often each bit pattern occurs in a contiguous run of at most `PIECE` values."""
+    """How often each bit pattern occurs in a contiguous run."""
     return _bytes(values.view(np.uint8)) if values.itemsize == 1 else _words(values.view(np.uint16))
 
 
@@ -34,13 +36,15 @@ def _words(values: Array) -> Array:
     with importing:
         from scipy.sparse import csr_array
 
-    # A sparse row adds up its duplicate entries when it is made dense.
-    ones = np.frombuffer(_ones(), np.int32, len(values))  # SciPy would copy a short slice of an array.
-    ends = np.array([0, len(values)], np.int32)
-    table: Array = csr_array((ones, values.astype(np.int32), ends), (1, 65536)).toarray()
-    return table.ravel()
+    table = np.zeros(65536, np.int32)
+    for start in range(0, len(values), ROW):
+        columns = values[start : start + ROW].astype(np.int32)
+        ones = np.frombuffer(_ones(), np.int32, len(columns))  # SciPy would copy a short slice of an array.
+        # A sparse row adds up its duplicate entries when it is made dense.
+        table += csr_array((ones, columns, np.array([0, len(columns)], np.int32)), (1, 65536)).toarray()[0]
+    return table
 
 
 @cache
 def _ones() -> bytearray:
-    return bytearray(np.ones(PIECE, np.int32).data)
+    return bytearray(np.ones(ROW, np.int32).data)

@@ -42,8 +42,8 @@ def show(paths: Sequence[str], settings: Settings) -> int:
     QApplication.setApplicationVersion(__version__)
     QApplication.setDesktopFileName("histofit")
     QApplication.setWindowIcon(QIcon(str(resource("icon.svg"))))
-    tune_interpreter()
     window = MainWindow(settings)
+    warm_up(window)
     sys.excepthook = CrashReporter(window).report
     if sys.platform == "darwin" and (app := QApplication.instance()):
         app.installEventFilter(FileOpener(window))
@@ -54,13 +54,14 @@ def show(paths: Sequence[str], settings: Settings) -> int:
     return QApplication.exec()
 
 
-def tune_interpreter() -> None:
+def warm_up(window: MainWindow) -> None:
+    """Does what the first image would have to wait for, while the user picks it."""
     # One repaint takes the interpreter back from a worker dozens of times, and waits this long for each.
     sys.setswitchinterval(2e-4)
-    QTimer.singleShot(100, threading.Thread(target=_warm_up).start)
+    QTimer.singleShot(100, window, window.workspace.grab)  # Styles its widgets and loads its fonts.
+    QTimer.singleShot(100, window, threading.Thread(target=_load_libraries).start)
 
 
-def _warm_up() -> None:
-    """Loads the solvers' libraries while the user picks an image."""
+def _load_libraries() -> None:
     load_solvers()
     gc.freeze()  # Collections run on the window's thread; this spares them every module's objects.
