@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QStyledItemDelegate, QWidget
 
 from histofit.gui.widgets import chip, described, row
 from histofit.options import Option, typed
@@ -47,6 +47,7 @@ class Choice(QComboBox):
     def __init__(self, choices: dict[Any, str], edited: Edited) -> None:
         super().__init__(maxVisibleItems=LONGEST_LIST, minimumContentsLength=6)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setItemDelegate(QStyledItemDelegate(self))  # The default one ignores the style sheet.
         self._values: list[Any] = []
         self.offer(choices)
         self.currentIndexChanged.connect(lambda index: edited(self._values[index]))

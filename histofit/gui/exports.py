@@ -53,7 +53,7 @@ class Exports:
                 ),
             )
 
-        self._session.when_settled(start)
+        self._session.live.when_settled(start)
 
     def save_mask(self, path: str | Path) -> None:
         def start(analysis: Analysis) -> None:
@@ -61,7 +61,7 @@ class Exports:
             assert image
             self._write(path, lambda progress: save_mask(analysis, image, path, progress=progress, keep=keep))
 
-        self._session.when_settled(start)
+        self._session.live.when_settled(start)
 
     def ask_table(self) -> None:
         self._ask("Export the table", "", [".csv"], self.save)
@@ -87,7 +87,7 @@ class Exports:
             )
 
     def copy_table(self) -> None:
-        self._session.when_settled(lambda analysis: self.copy_text(histogram_table(analysis, "\t")))
+        self._session.live.when_settled(lambda analysis: self.copy_text(histogram_table(analysis, "\t")))
 
     def copy_text(self, text: str) -> None:
         QApplication.clipboard().setText(text)
@@ -98,7 +98,7 @@ class Exports:
             QApplication.clipboard().setImage(figure.picture(analysis, self._zoom()))
             self._session.told.emit("Copied the figure.")
 
-        self._session.when_settled(copy)
+        self._session.live.when_settled(copy)
 
     def _write(self, path: str | Path, work: Callable[[Progress], None]) -> None:
         name = Path(path).name

@@ -66,9 +66,9 @@ class Hint(Panel):
 
     def _refresh(self) -> None:
         analysis, ignore = self._session.analysis, self._session.settings.counting.ignore
-        if analysis is None and not self._session.trouble:
+        if analysis is None and not self._session.live.trouble:
             return
-        lines = [self._session.trouble]
+        lines = [self._session.live.trouble]
         if analysis:
             histogram = analysis.histogram
             lines.append(spike(histogram))
@@ -140,7 +140,7 @@ class StatusBar(QStatusBar):
 
     def _show_progress(self) -> None:
         job = next((job for job in self._session.jobs if job.seconds > NOTICEABLE), None)
-        self.progress.setVisible(job is not None or self._session.waiting > NOTICEABLE)
+        self.progress.setVisible(job is not None or self._session.live.waiting > NOTICEABLE)
         self.cancel.setVisible(job is not None)
         self._task.setText(printable(job.title)[:48] if job else "Fitting")
         if self.progress.isVisible():

@@ -1,27 +1,24 @@
 """The histogram with its curves and residuals. The window and exported figures both draw with this."""
 
-import html
-
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGraphicsItem, QWidget
 
 from histofit.analysis import Analysis
 from histofit.arrays import Array
 from histofit.counting.histogram import Histogram
+from histofit.gui.axes import AXIS_WIDTH, Axes
 from histofit.gui.layers import Bars, Curve, Pool
 from histofit.gui.legend import Entry, Legend
 from histofit.gui.marks import Marks, boundary
 from histofit.gui.paths import Area, PageBars, PageCurve
-from histofit.gui.scale import LOG_FLOOR, Axis, CountAxis, IntensityAxis, scaled, tallest_but_spikes
+from histofit.gui.scale import LOG_FLOOR, Axis, CountAxis, scaled, tallest_but_spikes
 from histofit.gui.theme import CHANNEL_COLOURS, Theme, class_colour
 from histofit.gui.widgets import column
 from histofit.memo import Latest
 from histofit.settings import METHODS
 
-AXIS_WIDTH = 58
 #: Points above the tallest bar, for the labels of classes and peaks.
 HEADROOM = 62
 
@@ -38,7 +35,7 @@ class HistogramPlot(QWidget):
         #: Device pixels for each point, where that is not the screen's.
         self.scale: float | None = None
         self.legend = Legend(theme, AXIS_WIDTH)
-        self.main, self.strip = _panel(CountAxis("left")), _panel(Axis("left"))
+        self.main, self.strip = Axes(CountAxis("left")), Axes(Axis("left"))
         self.view: pg.ViewBox = self.main.getViewBox()
         bars, curve = (PageBars, PageCurve) if page else (Bars, Curve)
         self.bars, self.residuals = bars(self.main), bars(self.strip)
@@ -197,18 +194,8 @@ class HistogramPlot(QWidget):
         self.strip.setVisible(strip)
         self.main.getAxis("left").logarithmic = log
         across = "Intensity" if channel == "gray" else f"Intensity ({channel})"
-        self._dress_axes(self.main, "Pixels", "" if strip else across)
-        self._dress_axes(self.strip, "Resid.", across)
-
-    def _dress_axes(self, panel: pg.PlotWidget, upward: str, across: str) -> None:
-        panel.setBackground(QColor(self.theme.paper))
-        for side, text in ("left", upward), ("bottom", across):
-            axis = panel.getAxis(side)
-            axis.setPen(self.theme.border, width=self.point)
-            axis.setTextPen(self.theme.muted)
-            axis.setLabel(html.escape(text), color=self.theme.muted)
-            axis.showLabel(bool(text))
-        panel.getAxis("bottom").setStyle(showValues=bool(across))
+        self.main.dress(self.theme, self.point, "Pixels", "" if strip else across)
+        self.strip.dress(self.theme, self.point, "Resid.", across)
 
     def _line(self) -> pg.InfiniteLine:
         line = pg.InfiniteLine(pen=pg.mkPen(None), hoverPen=pg.mkPen(self.theme.accent, width=3 * self.point))
@@ -216,20 +203,3 @@ class HistogramPlot(QWidget):
         self.main.addItem(line, ignoreBounds=True)
         self.line_made.emit(line)
         return line
-
-
-def _panel(left: pg.AxisItem) -> pg.PlotWidget:
-    panel = pg.PlotWidget(axisItems={"left": left, "bottom": IntensityAxis("bottom")}, enableMenu=False)
-    panel.hideButtons()
-    panel.disableAutoRange()
-    panel.setMouseEnabled(True, False)
-    panel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    panel.getPlotItem().layout.setContentsMargins(4, 2, 14, 4)
-    left.setWidth(AXIS_WIDTH - 4)
-    for side in "left", "bottom":
-        panel.getAxis(side).enableAutoSIPrefix(False)
-        panel.getAxis(side).setStyle(
-            maxTickLevel=0, maxTextLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=4
-        )
-    panel.getAxis("bottom").setTickDensity(1.6)
-    return panel

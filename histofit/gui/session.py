@@ -1,28 +1,23 @@
 """The window's state: what is open, the settings, and the analysis that is shown."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from histofit.analysis import Analysis, analyze_image
+from histofit.analysis import Analysis
 from histofit.counting.channels import Channel, find_channel
 from histofit.counting.count import Recounter
-from histofit.counting.pieces import Progress
-from histofit.errors import Cancelled, HistofitError, describe
+from histofit.errors import HistofitError
 from histofit.gui.document import Document, carried_over, mask_of, read_preview
+from histofit.gui.live import LiveAnalysis
 from histofit.gui.preview import Preview
-from histofit.gui.steps import ParallelSteps
-from histofit.gui.worker import Job, Lane, courier
+from histofit.gui.worker import Job, Lane
 from histofit.images import Image
 from histofit.settings import Settings
-
-#: Seconds after which a count that is no longer wanted is dropped. A quicker one is drawn, for a live drag.
-STALE_AFTER = 0.5
 
 
 class Session(QObject):
@@ -46,18 +41,15 @@ class Session(QObject):
         self.index = self.frame = 0
         self.counter: Recounter | None = None
         self.preview: Preview | None = None
-        self.analysis: Analysis | None = None
-        #: Why there is no analysis of the open image, such as a region with no pixel in it.
-        self.trouble = ""
         self._wanted: str | Image = ""
-        self._settled = False
-        self._awaiting: list[Callable[[Analysis], Any]] = []
         self._loading, self._previewing = Lane(self._load_failed), Lane(self.failed.emit)
-        self._analysing = Lane(self.failed.emit)
+        self.live = LiveAnalysis(self.analysed.emit, self.failed.emit)
         self.exporting, self.inspecting = Lane(self.failed.emit, queues=True), Lane(self.failed.emit)
-        self._asked, self._as_set = 0.0, False
-        send = courier().sent.emit
-        self._steps = ParallelSteps(lambda: send(self._analyse))
+        self._as_set = False
+
+    @property
+    def analysis(self) -> Analysis | None:
+        return self.live.analysis
 
     @property
     def image(self) -> Image | None:
@@ -71,25 +63,20 @@ class Session(QObject):
         return None
 
     @property
-    def waiting(self) -> float:
-        """For how many seconds the newest analysis has been incomplete."""
-        return monotonic() - self._asked if self.counter and not self._settled else 0.0
-
-    @property
     def jobs(self) -> list[Job]:
-        lanes = self._loading, self.exporting, self._analysing, self._previewing
+        lanes = self._loading, self.exporting, self.live.lane, self._previewing
         return [lane.running for lane in lanes if lane.running and not lane.running.cancelled]
 
     @property
     def idle(self) -> bool:
         """Whether what is shown is final."""
-        lanes = self._loading, self.exporting, self._analysing, self._previewing
-        return not any(lane.running for lane in lanes) and (self._settled or not self.counter)
+        lanes = self._loading, self.exporting, self.live.lane, self._previewing
+        return not any(lane.running for lane in lanes) and self.live.settled
 
     @property
     def saving(self) -> bool:
         """Whether an export was asked for and is not yet written."""
-        return bool(self._awaiting or self.exporting.running)
+        return bool(self.live.awaiting or self.exporting.running)
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -126,13 +113,9 @@ class Session(QObject):
 
     def use(self, settings: Settings) -> None:
         before, self.settings = self.settings, settings
-        job = self._analysing.running
-        if job and job.seconds > STALE_AFTER and settings.counting != before.counting:
-            self._analysing.cancel()
         if settings != before:
             self.moved_on.emit()
-            self._analyse()
-            self.show_frame(self.frame if settings.counting.frame is None else settings.counting.frame)
+            self._follow()
         self.changed.emit()
 
     def show_frame(self, frame: int) -> None:
@@ -146,56 +129,35 @@ class Session(QObject):
                 "Reading", lambda p: read_preview(image, counting, frame, p), self._previewed
             )
 
-    def when_settled(self, use: Callable[[Analysis], Any]) -> None:
-        """Calls `use` with the analysis of the current settings, as soon as all of it is shown."""
-        if self.counter and not self._settled:
-            self._awaiting.append(use)
-        elif self.analysis:
-            use(self.analysis)
-        else:
-            self.failed.emit(f"There is nothing to export. {self.trouble}")
-
     def cancel(self) -> None:
         """Stops long work. A recount goes back to the settings that are shown."""
         if self.jobs:
             self.told.emit(f"Cancelled: {self.jobs[0].title}.")
         self._loading.cancel()
         self.exporting.cancel()
-        self._awaiting.clear()
-        if self._analysing.running and self.analysis:
-            self._analysing.cancel()
+        self.live.awaiting.clear()
+        if self.live.lane.running and self.analysis:
+            self.live.lane.cancel()
             self.settings = self.analysis.settings
-            self._analyse()
-            self.show_frame(self.frame)
+            self._follow()
             self.changed.emit()
         self._point_at_image()
 
     def close(self) -> None:
-        for lane in self._loading, self._analysing, self._previewing, self.inspecting, self.exporting:
+        for lane in self._loading, self.live, self._previewing, self.inspecting, self.exporting:
             lane.close()
         self.counter = None
-        self._steps.forget()
 
     def _load(self, sources: list[str | Image], index: int, before: Image | None) -> None:
         source = self._wanted = sources[index]
         settings = self.settings
 
         def show(document: Document) -> None:
-            if self._awaiting and self.counter:
-                self._awaiting.clear()
-                self.failed.emit(
-                    f"{self.counter.image.name} was not exported, as another image was opened first."
-                )
-            self._analysing.cancel()
             self._previewing.cancel()
-            self.trouble = ""
             self.sources, self.index, self.counter = sources, index, document.counter
-            self.preview, self.frame, self.analysis = document.preview, document.preview.frame, None
+            self.preview, self.frame = document.preview, document.preview.frame
             kept, self.settings = self.settings, carried_over(self.settings, document.counter.image, before)
-            self._analyse()
-            self.show_frame(
-                self.frame if self.settings.counting.frame is None else self.settings.counting.frame
-            )
+            self._follow()
             for signal in self.opened, self.changed, self.analysed, self.previewed:
                 signal.emit()
             if kept != self.settings:
@@ -218,35 +180,13 @@ class Session(QObject):
             self.index = paths.index(shown)
             self.opened.emit()
 
-    def _analyse(self) -> None:
-        counter, settings, steps = self.counter, self.settings, self._steps
-        if counter is None:
-            return
-
-        def work(progress: Progress) -> tuple[Analysis | Exception, bool]:
-            try:
-                return analyze_image(
-                    counter, settings, progress=progress, steps_for=steps.begin
-                ), steps.complete
-            except Cancelled:
-                raise
-            except Exception as error:
-                return error, True
-
-        self._settled, self._asked = False, monotonic()
-        self._analysing.submit("Counting", work, lambda outcome: self._analysed(*outcome))
-
-    def _analysed(self, outcome: Analysis | Exception, complete: bool) -> None:
-        self._settled = complete and not self._analysing.running
-        self.analysis = outcome if isinstance(outcome, Analysis) else None
-        self.trouble = describe(outcome) if isinstance(outcome, Exception) else ""
-        self.analysed.emit()
-        if self._settled:
-            awaiting, self._awaiting = self._awaiting, []
-            for use in awaiting:
-                self.when_settled(use)
-        if not isinstance(outcome, Analysis | HistofitError | MemoryError):
-            raise outcome
+    def _follow(self) -> None:
+        """Brings the analysis and the preview up with the settings."""
+        if self.counter:
+            self.live.ask(self.counter, self.settings)
+            self.show_frame(
+                self.frame if self.settings.counting.frame is None else self.settings.counting.frame
+            )
 
     def _previewed(self, preview: Preview) -> None:
         self.preview = preview

@@ -1,6 +1,7 @@
 """Turns whatever a decoder raises, warns or logs into one HistofitError, or into silence."""
 
 import logging
+import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -70,7 +71,10 @@ class _DecoderWarning(Warning, metaclass=_MatchesInside):
     """
 
 
-def _outside(record: logging.LogRecord) -> bool:
+def _screen(record: logging.LogRecord) -> bool:
+    # Some releases of tifffile fill up a short strip or tile, and tell only the log.
+    if _inside.get() and re.search("truncated (strip|tile)", record.getMessage()):
+        raise damaged("a strip or tile ends before its last pixel")
     return not _inside.get()
 
 
@@ -80,4 +84,4 @@ def _install_filters() -> None:
         if not warnings.filters or warnings.filters[0][2] is not _DecoderWarning:
             warnings.simplefilter("ignore", _DecoderWarning)
         for name in _LOGGERS:
-            logging.getLogger(name).addFilter(_outside)
+            logging.getLogger(name).addFilter(_screen)

@@ -130,7 +130,7 @@ def check_at_rest(ui):
         analyze_image(ui.session.image.path, ui.session.settings)
     except HistofitError:
         assert ui.plot.analysis is None
-        assert ui.session.trouble
+        assert ui.session.live.trouble
     else:
         ui.assert_shows_what_python_gives(ui.session.image.path)
 
