@@ -60,7 +60,7 @@ def analyze(histogram: Histogram, settings: Settings | None = None, *, steps: St
     """Fit and measure a histogram that is already counted."""
     if not isinstance(histogram, Histogram):
         raise HistofitError("analyze needs a Histogram; make one with histogram(), or use analyze_image().")
-    settings = settings or Settings()
+    settings = (settings or Settings()).using(histogram.counting)
     band, rule = settings.figure.band, settings.thresholds
     fits = {}
     for method in settings.methods:

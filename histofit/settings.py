@@ -86,6 +86,8 @@ class Settings:
 
     def changed(self, key: str, **fields: Any) -> "Settings":
         """These settings with fields of one group replaced: `changed("lowess", bandwidth=4)`."""
+        if key == Counting.key and fields.keys() & {"bins", "value_range"}:
+            fields.setdefault("edges", None)  # They suited the old bins, and would make a comb of the new.
         return self.using(replace(self.groups[key], **fields))
 
     def switched(self, key: str, on: bool) -> "Settings":

@@ -24,6 +24,12 @@ class Job:
     masks: bool
     reports: bool
 
+    @property
+    def endings(self) -> list[str]:
+        """Of the files that `run` may write."""
+        extra = [".json"] * self.reports + ["-figure.png"] * bool(self.draw)
+        return [".csv", *extra, *["-mask.png", "-mask.tif"] * self.masks]
+
     def memory(self, source: Path) -> int:
         """About how many bytes `run` needs beyond an idle worker's, from the header."""
         image = open_image(source)

@@ -5,16 +5,16 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from histofit.errors import HistofitError
+from histofit.export.stored import FORMAT
 from histofit.images import image_files
+from histofit.images.folder import starts_with_mark
 from histofit.version import SOFTWARE
 
 SUMMARY = "summary"
-ENDINGS = (".csv", ".json", "-figure.png", "-mask.png", "-mask.tif")
 #: In bytes. It leaves room for an ending and a number on every file system.
 LONGEST_NAME = 220
 
@@ -22,31 +22,33 @@ LONGEST_NAME = 220
 @dataclass(frozen=True)
 class Item:
     source: Path
-    #: Its results are this plus one of the `ENDINGS`.
+    #: Its results are this plus an ending.
     name: str
 
 
-def find_images(paths: Iterable[str | os.PathLike[str]], output: Path, *, stacks: bool) -> list[Path]:
+def find_images(paths: Iterable[str | os.PathLike[str]], *, stacks: bool) -> list[Path]:
     """Each file once. A folder is one stack, or else gives its images and those of its subfolders."""
     found: list[Path] = []
     for path in map(Path, paths):
         # A folder with no image stays in, to be reported.
-        found += (path.is_dir() and not stacks and list(_walk(path, output))) or [path]
+        found += (path.is_dir() and not stacks and list(_walk(path))) or [path]
     return list({os.path.abspath(path): path for path in found}.values())  # noqa: PTH100
 
 
-def name_results(sources: list[Path], output: Path, keep: Iterable[Path]) -> list[Item]:
-    """The shortest names that clash neither with each other, in any letter case, nor with an input."""
+def name_results(sources: list[Path], output: Path, endings: list[str], keep: Iterable[Path]) -> list[Item]:
+    """The shortest names that differ in any letter case, and replace nothing but earlier results."""
     choices = [_names(source) for source in sources]
     claims = Counter(_fold(name) for names in choices for name in set(names))
-    inputs = {_identity(path) for path in (*sources, *keep)} - {None}
+    inputs = {_fold(os.path.realpath(path)) for path in (*sources, *keep)}
     taken, items = {SUMMARY}, []
+
+    def is_free(path: Path) -> bool:
+        return _fold(os.path.realpath(path)) not in inputs and (not os.path.lexists(path) or is_result(path))
+
     for source, names in zip(sources, choices, strict=True):
         own = [name for name in names if claims[_fold(name)] == 1]
         for name in itertools.chain(own, (f"{names[1]}-{n}" for n in itertools.count(1))):
-            if _fold(name) not in taken and inputs.isdisjoint(
-                _identity(output / (name + e)) for e in ENDINGS
-            ):
+            if _fold(name) not in taken and all(is_free(output / (name + ending)) for ending in endings):
                 break
         taken.add(_fold(name))
         items.append(Item(source, name))
@@ -54,21 +56,16 @@ def name_results(sources: list[Path], output: Path, keep: Iterable[Path]) -> lis
 
 
 def is_result(path: Path) -> bool:
-    """Whether this is a figure or a mask that histofit wrote."""
-    with suppress(OSError):
-        if path.name.endswith(ENDINGS) and path.is_file():
-            with path.open("rb") as file:
-                return SOFTWARE.encode() in file.read(1024)
-    return False
+    """Whether histofit wrote this file."""
+    return starts_with_mark(path, SOFTWARE, FORMAT, "intensity,bin_start,bin_end,")
 
 
-def _walk(top: Path, output: Path) -> Iterator[Path]:
-    results = _identity(output)
+def _walk(top: Path) -> Iterator[Path]:
     for folder, subfolders, _ in os.walk(top):
-        subfolders[:] = sorted(s for s in subfolders if s[0] != "." and _identity(Path(folder, s)) != results)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         yield from (Path(folder, s) for s in subfolders if not os.access(Path(folder, s), os.R_OK))
         try:
-            yield from itertools.filterfalse(is_result, image_files(folder))
+            yield from image_files(folder)
         except HistofitError:
             yield Path(folder)
 
@@ -81,11 +78,3 @@ def _names(source: Path) -> list[str]:
 
 def _fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino

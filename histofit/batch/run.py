@@ -61,7 +61,7 @@ def run_batch(
     job = Job(settings or Settings(), folder, draw, masks, reports)
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     keep = mask_files(job.settings.counting.region)
-    items = name_results(find_images(given, folder, stacks=stacks), folder, keep)
+    items = name_results(find_images(given, stacks=stacks), folder, job.endings, keep)
     count = min(JOBS.check("jobs", jobs) or cores(), max(len(items), 1))
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """`histofit`, `histofit fit` and `histofit batch`."""
 
+import glob
 import os
 import signal
 import sys
@@ -63,6 +64,8 @@ def fit(words: list[str]) -> int:
         suffixes = set(map(checked_suffix, parsed.output))
     except HistofitError as error:
         parser.error(str(error))
+    if parsed.mask and parsed.mask.suffix.lower() not in (".png", ".tif", ".tiff"):
+        parser.error(f"The name {parsed.mask} must end in .png or .tif.")
     if parsed.mask and parsed.mask.resolve() in map(Path.resolve, parsed.output):
         parser.error("The mask and the figure need different names.")
 
@@ -117,6 +120,8 @@ def batch(words: list[str]) -> int:
     except HistofitError as error:
         parser.error(str(error))
 
+    if sys.platform == "win32":  # Its shells leave patterns to the program.
+        parsed.paths = [path for word in parsed.paths for path in glob.glob(word) or [word]]  # noqa: PTH207
     choices = {name: getattr(parsed, name) for name in (*SWITCHES, "jobs", "memory")}
     choices["draw"] = draw if choices.pop("figures") else None
     with _progress("batch") as progress:

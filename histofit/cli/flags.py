@@ -47,8 +47,6 @@ def chosen_settings(parser: argparse.ArgumentParser, parsed: argparse.Namespace)
     settings = load_settings(given["settings"]) if "settings" in given else Settings()
     if "thresholds.values" in given:
         given.setdefault("thresholds.method", "manual")
-    if "counting.value_range" in given:
-        given["counting.edges"] = None
     try:
         settings = replace(settings, **{name: given[name] for name in ("fits", "smoothed") if name in given})
         for key in settings.groups:

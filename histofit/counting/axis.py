@@ -16,6 +16,8 @@ STRAY_SHARE = 1e-4
 FEWEST_PIXELS = 1000
 #: Fewer levels than this say nothing about their spacing.
 FEWEST_LEVELS = 8
+#: The rarest levels say nothing either; none with this many pixels is taken as rare.
+RARE = 1000
 
 
 @dataclass(frozen=True, order=True)
@@ -28,13 +30,15 @@ class Extent:
     origin: float
     #: The least and the most that the image's depth can hold.
     limits: tuple[float, float]
+    #: The least and the greatest value, strays included.
+    ends: tuple[float, float]
 
     @classmethod
     def of(cls, tally: Tally, image: Image) -> "Extent":
-        limits = depth_limits(image)
+        limits, ends = depth_limits(image), (float(tally.levels[0]), float(tally.levels[-1]))
         if image.dtype.itemsize == 1:
-            return cls(*limits, 1, 0, limits)
-        return cls(*_without_strays(tally), *_lattice(tally, whole=image.dtype.kind != "f"), limits)
+            return cls(*limits, 1, 0, limits, ends)
+        return cls(*_without_strays(tally), *_lattice(tally, whole=image.dtype.kind != "f"), limits, ends)
 
     @classmethod
     def spanning(cls, extents: Sequence["Extent"]) -> "Extent":
@@ -42,26 +46,31 @@ class Extent:
         step = statistics.mode(extent.step for extent in extents)
         origin = next(extent.origin for extent in extents if extent.step == step)
         limits = min(e.limits[0] for e in extents), max(e.limits[1] for e in extents)
-        return cls(min(e.low for e in extents), max(e.high for e in extents), step, origin, limits)
+        ends = min(e.ends[0] for e in extents), max(e.ends[1] for e in extents)
+        return cls(min(e.low for e in extents), max(e.high for e in extents), step, origin, limits, ends)
 
     def outer_edges(self, bins: int, value_range: tuple[float, float] | None) -> tuple[float, float]:
         low, high = value_range or (self.low, self.high)
         if not self.step or max(abs(low - self.origin), abs(high - self.origin)) > self.step * 2**50:
             return (low - 0.5, high + 0.5) if low == high else (low, high)
         bottom, top = np.round((np.array(self.limits) - self.origin) / self.step)
+        first, last = self._level(low), self._level(high)
         if value_range:
             first = max(math.ceil((low - self.origin) / self.step - 1e-3), bottom)
             last = min(math.floor((high - self.origin) / self.step + 1e-3), top)
-            # In 0–4096, the end that no pixel reaches is not worth a wider bin.
-            levels = last - first + (self.origin + (last - 0.5) * self.step <= self.high)
-        else:
-            first, last = (math.floor((value - self.origin) / self.step + 0.5) for value in (low, high))
-            levels = last - first + 1
+            # In 0–4096, an end that no pixel reaches is not worth a wider bin. But a saturated 65535 among
+            # multiples of 16 lies past the last level in the range, and is.
+            first = min(first, self._level(self.ends[0])) if low <= self.ends[0] else first
+            last = max(last - 1, self._level(self.ends[1])) if self.ends[1] <= high else last
+        levels = last - first + 1
         covered = max(math.ceil(levels / bins), 1) * bins
         if not value_range:
             first = bottom if last - bottom < covered else min(first, max(top - covered + 1, bottom))
         start = self.origin + (first - 0.5) * self.step
         return float(start), float(start + covered * self.step)
+
+    def _level(self, value: float) -> int:
+        return math.floor((value - self.origin) / self.step + 0.5)
 
 
 def even_edges(first: float, last: float, bins: int) -> Floats:
@@ -85,10 +94,11 @@ def _without_strays(tally: Tally) -> tuple[float, float]:
     """The ends of the data, less the few pixels that lie more than its own width away from it."""
     pixels, levels = tally.moments.pixels, tally.levels
     allowed = max(int(pixels * STRAY_SHARE), pixels >= FEWEST_PIXELS)
-    for each_end in allowed, allowed // 2:
-        low, high = tally.ranked(each_end), tally.ranked(each_end, from_top=True)
-        near = (levels >= low - (high - low)) & (levels <= high + (high - low))
-        if low < high and tally.counts[~near].sum() <= allowed:
+    low, high = tally.ranked(allowed), tally.ranked(allowed, from_top=True)
+    # If too many lie that far out, the furthest of them may still be few enough.
+    for widths in (1, 4, 16, 64) if low < high else ():
+        near = (levels >= low - widths * (high - low)) & (levels <= high + widths * (high - low))
+        if tally.counts[~near].sum() <= allowed:
             levels = levels[near]
             break
     return float(levels[0]), float(levels[-1])
@@ -98,9 +108,8 @@ def _lattice(tally: Tally, *, whole: bool) -> tuple[float, float]:
     """The spacing of the levels and one of them, as in 12-bit data stored as multiples of 16."""
     # Padding, clipping and repaired pixels need not lie on the levels.
     levels, counts = tally.levels[1:-1], tally.counts[1:-1]
-    rare = counts <= 2
-    if counts[rare].sum() <= 10 * STRAY_SHARE * counts.sum():
-        levels = levels[~rare]
+    held = np.bincount(np.minimum(counts, RARE), counts, RARE + 1).cumsum()
+    levels = levels[counts >= held.searchsorted(10 * STRAY_SHARE * held[-1], "right")]
     if len(levels) < FEWEST_LEVELS or max(-levels[0], levels[-1]) > 2**53:
         return float(whole), 0.0
     gaps = np.diff(levels)

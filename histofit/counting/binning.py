@@ -20,12 +20,12 @@ from histofit.counting.tally import Tally
 def bin_tally(
     tally: Tally, extent: Extent, selection: Selection, counting: Counting, progress: Progress
 ) -> Histogram:
-    edges = even_edges(
-        *counting.edges or extent.outer_edges(counting.bins, counting.value_range), counting.bins
-    )
-    low, high = (
-        as_stored(counting.value_range, selection.image.dtype) if counting.value_range else (-np.inf, np.inf)
-    )
+    typed = None
+    if counting.value_range:
+        first, last = as_stored(counting.value_range, selection.image.dtype)
+        typed = first, last
+    edges = even_edges(*counting.edges or extent.outer_edges(counting.bins, typed), counting.bins)
+    low, high = typed or (-np.inf, np.inf)
     bounds = np.append(_before(edges[:-1]), edges[-1]).clip(_before(low), high)
     pile, piled = (
         tallest_pile(tally, *bounds[[0, -1]]),
@@ -71,6 +71,7 @@ def bin_tally(
         clipped_high=at_maximum * bool(marks[1] >= extent.limits[1] or piled[1]),
         spike=None if pile is None else Spike(number(pile), at_pile),
         source=_source(selection),
+        counting=counting,
         levels=levels,
         ranks=ranks,
         discrete=discrete,

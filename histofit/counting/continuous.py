@@ -72,23 +72,24 @@ class Unlisted:
     runs: Runs
 
     def without(self, ignore: tuple[float, ...], progress: Progress) -> "Sketch":
-        size = self.runs.selection.size
-        tail, stride = int(size * STRAY_SHARE) + 2, max(size // MOST_LEVELS, 1)
+        tail = int(self.runs.selection.size * STRAY_SHARE) + 2
 
         def describe(whole: Array) -> tuple[Array, int, float, float]:
             run = _drop(whole, ignore)
             return run, len(whole) - len(run), *_mean_and_std(run)
 
-        lows = highs = np.empty(0, self.runs.dtype)
-        samples, rows, seen, ignored = [], [], 0, 0
+        lows = highs = sample = np.empty(0, self.runs.dtype)
+        rows, stride, seen, ignored = [], 1, 0, 0
         for run, dropped, mean, std in self.runs.map(describe, progress):
             lows = np.sort(np.concatenate((lows, run[:tail])), kind="stable")[:tail]
             highs = np.sort(np.concatenate((highs, run[-tail:])), kind="stable")[-tail:]
-            samples.append(run[(stride // 2 - seen) % stride :: stride].copy())
+            while seen + len(run) > 2 * MOST_LEVELS * stride:
+                sample, stride = np.sort(sample)[::2], 2 * stride
+            sample = np.concatenate((sample, run[(stride // 2 - seen) % stride :: stride]))
             rows += [(mean, len(run), std)] * bool(len(run))
             seen, ignored = seen + len(run), ignored + dropped
         ends = np.concatenate((lows, highs[max(2 * len(lows) - seen, 0) :]))
-        sample = np.sort(np.concatenate(samples))
+        sample = np.sort(sample)
         inner, repeats = _distinct(sample[(sample >= lows[-1]) & (sample <= highs[0])])
         merged = merge([_distinct(ends), (inner, repeats * stride)])
         assert merged is not None

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from histofit.arrays import Bools, Floats, Ints
+from histofit.counting.settings import Counting
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Histogram:
     clipped_high: float
     spike: Spike | None
     source: Source
+    #: The settings that it was counted with.
+    counting: Counting
     #: Rising values, and how many pixels are at or below each.
     levels: Floats
     ranks: Ints

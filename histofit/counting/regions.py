@@ -3,7 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from contextlib import suppress
+from dataclasses import astuple, dataclass, field
 from numbers import Real
 from pathlib import Path
 
@@ -104,17 +105,25 @@ class Mask:
     """The pixels that are not 0 in an array or an image file, of one frame or of as many as the image."""
 
     source: Path | Array
+    #: When the file was last written, so that an edited mask is another mask.
+    _saved: int = field(default=0, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.source, str | Path):
-            object.__setattr__(self, "source", Path(self.source).absolute())
+            object.__setattr__(self, "source", path := Path(self.source).absolute())
+            with suppress(OSError):  # Reading it reports that.
+                object.__setattr__(self, "_saved", path.stat().st_mtime_ns)
         elif np.ndim(self.source) in (2, 3) and np.asarray(self.source).dtype.kind in "biuf":
             object.__setattr__(self, "source", np.asarray(self.source) != 0)
         else:
             raise HistofitError("A region must be a shape, a mask file, or a 2-D or 3-D boolean array.")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Mask) and np.array_equal(np.asarray(self.source), np.asarray(other.source))
+        return (
+            isinstance(other, Mask)
+            and self._saved == other._saved
+            and np.array_equal(np.asarray(self.source), np.asarray(other.source))
+        )
 
     def __hash__(self) -> int:
         return hash(self.source if isinstance(self.source, Path) else self.source.shape)

@@ -82,6 +82,5 @@ def _checked(frames: Iterator[Array], analysis: Analysis) -> Iterator[Array]:
         yield frame
     if tuple(found) != expected:
         raise HistofitError(
-            f"The pixels of {analysis.histogram.source.name} are not those that were counted. "
-            "Open it again, or analyse it with analyze_image and the same settings."
+            f"The pixels of {analysis.histogram.source.name} are not those that were counted. Open it again."
         )

@@ -121,5 +121,8 @@ class Exports:
         dialog.fileSelected.connect(
             lambda path: self._store.setValue("export_folder", str(Path(path).parent))
         )
-        dialog.fileSelected.connect(then)
+        changed = f"{image.name} was not exported, as another image was opened first."
+        dialog.fileSelected.connect(
+            lambda path: then(path) if self._session.image is image else self._session.failed.emit(changed)
+        )
         present(dialog)

@@ -1,6 +1,7 @@
 """Keeps an analysis up with the settings, in the background."""
 
 from collections.abc import Callable
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -28,8 +29,8 @@ class LiveAnalysis:
         self.lane = Lane(failed)
         self._arrived, self._failed, self._asked = arrived, failed, 0.0
         self._wanted: tuple[Recounter, Settings] | None = None
-        send = courier().sent.emit
-        self._steps = ParallelSteps(lambda: send(self._run))
+        self._late = partial(courier().sent.emit, self._run)
+        self._steps = ParallelSteps(self._late)
 
     @property
     def waiting(self) -> float:
@@ -44,6 +45,9 @@ class LiveAnalysis:
                 self._failed(f"{before[0].image.name} was not exported, as another image was opened first.")
             self.analysis, self.trouble = None, ""
             self.lane.cancel()
+            # A slow fit cannot be stopped, so the new image gets new threads.
+            self._steps.forget()
+            self._steps = ParallelSteps(self._late)
         elif before and job and job.seconds > STALE_AFTER and before[1].counting != settings.counting:
             self.lane.cancel()
         self._run()

@@ -82,7 +82,7 @@ class PlotPane(Panel):
             ends = [float(number(end, width / 10)) for end in zoom]
             if self.plot.analysis.histogram.whole:
                 ends = [np.ceil(ends[0]), np.floor(ends[1])]
-            self._session.change("counting", value_range=ends, edges=None)
+            self._session.change("counting", value_range=ends)
 
     def point_at(self, index: int | None) -> None:
         analysis = self.plot.analysis

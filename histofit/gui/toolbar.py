@@ -115,13 +115,13 @@ class Toolbar(Panel):
         if analysis and all(isinstance(end, int | float) for end in ends) and ends[0] >= ends[1]:
             low, high = self._session.settings.counting.value_range or analysis.histogram.value_range
             ends[1 - moved] = ends[moved] + (low - high if moved else high - low)
-        self._session.change("counting", value_range=ends if all(texts) else None, edges=None)
+        self._session.change("counting", value_range=ends if all(texts) else None)
 
     def _overlay(self, on: bool) -> None:
         self._session.change(Figure.key, colours=on)
 
     def _toggle_range(self, automatic: bool) -> None:
         if automatic:
-            self._session.change("counting", value_range=None, edges=None)
+            self._session.change("counting", value_range=None)
         else:
             self._set_range(0, self._low.text())

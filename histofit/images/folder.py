@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from histofit.images import file
 from histofit.images.guard import Refusal, reading
 from histofit.images.raster import Fetch, Pixels, Raster, Window
 from histofit.images.signatures import OTHER_SUFFIXES, SUFFIXES, identify
+from histofit.version import SOFTWARE
 
 _NOT_IMAGES = (".txt", ".csv", ".tsv", ".json", ".xml", ".md", ".log", ".ini", ".db", ".ovr", ".msk", ".thm")
 
@@ -27,7 +29,8 @@ def _is_image(path: Path) -> bool:
     if name.startswith(".") or name == "dicomdir" or name.endswith(_NOT_IMAGES) or path.is_dir():
         return False
     if name.endswith(SUFFIXES + OTHER_SUFFIXES):
-        return True
+        # A mask that was exported beside its slices is not another slice.
+        return not (path.stem.endswith(("-mask", "-figure")) and starts_with_mark(path, SOFTWARE))
     try:
         return path.is_file() and bool(identify(path))
     except PermissionError:
@@ -35,6 +38,16 @@ def _is_image(path: Path) -> bool:
         return not path.suffix[1:].isalpha()
     except Exception:
         return False
+
+
+def starts_with_mark(path: Path, *marks: str) -> bool:
+    """Whether one of these texts is near the start of a file."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                head = file.read(1024)
+            return any(mark.encode() in head for mark in marks)
+    return False
 
 
 def _natural(path: Path) -> tuple[list[str | int], str]:

@@ -82,9 +82,13 @@ def least_squares(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) 
     scaled = solve(design / scale, targets, w)
     coefficients, root = scaled.coefficients / scale, scaled.root / scale[:, None]
     if scaled.rank < design.shape[1]:
-        # The shortest solution lies in the row space of the design as given, not as scaled.
-        rows = np.linalg.qr(scaled.root * scale[:, None])[0]
-        coefficients, root = rows @ (rows.T @ coefficients), rows @ (rows.T @ root)
+        # Shortest in the units of the design as given: take out what lies along its null space.
+        null = np.linalg.qr(scaled.root, "complete")[0][:, scaled.rank :]
+        null[np.abs(null) < 1e-13] = 0  # Rounding error, which a tiny column's scale would blow up.
+        null /= scale[:, None]
+        null /= np.abs(null).max(axis=0)
+        along = np.linalg.pinv(null)
+        coefficients, root = coefficients - null @ (along @ coefficients), root - null @ (along @ root)
     return LeastSquares(coefficients, design, targets, w, root)
 
 

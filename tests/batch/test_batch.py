@@ -128,3 +128,9 @@ def test_a_clipped_colour_shows_though_luma_is_not_clipped(batch, tmp_path):
     iio.imwrite(tmp_path / "red.png", pixels)
     (row,) = batch([tmp_path / "red.png"])
     assert (row["clipped_high"], row["red_clipped_high"], row["blue_clipped_high"]) == (0, 0.5, 0)
+
+
+def test_files_that_histofit_did_not_write_are_kept(picture, batch, tmp_path):
+    (tmp_path / "a.json").write_text("a sidecar")
+    (row,) = batch([picture("a.png")[0]], tmp_path, reports=True)
+    assert (row["results"], (tmp_path / "a.json").read_text()) == ("a.png.csv", "a sidecar")

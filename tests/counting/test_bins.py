@@ -95,3 +95,27 @@ def test_counts_are_exact_past_the_reach_of_float32(dtype):
 def test_an_invalid_setting_is_named(settings):
     with pytest.raises(HistofitError, match=f"{next(iter(settings))}|no.png"):
         histogram(np.zeros((5, 5), np.uint8), **settings)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "ends"),
+    [
+        (np.float32([0.7, 0.8, 1.1]), (0.7, 1.1)),
+        (np.r_[np.arange(4096) * 16, 65535].astype(np.uint16), (0, 65535)),
+        (np.r_[np.arange(2000) % 100, 4096].astype(np.uint16), (0, 4096)),
+    ],
+)
+def test_a_typed_range_includes_both_ends(pixels, ends):
+    assert histogram(pixels, value_range=ends).counts.sum() == len(pixels)
+
+
+def test_a_dead_pixel_does_not_let_a_hot_one_squeeze_the_data(rng):
+    pixels = rng.normal(1000, 50, (128, 128)).astype(np.uint16)
+    pixels[0, :2] = 0, 65535
+    assert histogram(pixels).edges[-1] < 2000
+
+
+def test_a_few_equal_pixels_off_the_levels_make_no_comb(rng):
+    pixels = rng.normal(1000, 20, (500, 500)).astype(np.uint16) * 16
+    pixels[0, :3] = 16001
+    assert histogram(pixels).width == 16

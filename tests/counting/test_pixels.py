@@ -1,3 +1,4 @@
+import os
 import tracemalloc
 from dataclasses import replace
 
@@ -108,3 +109,11 @@ def test_a_stack_is_streamed(tmp_path):
     tracemalloc.stop()
     assert hist.pixels == 100 << 20
     assert peak < 60e6
+
+
+def test_an_edited_mask_is_read_again(tmp_path):
+    counter = Recounter(open_image(np.ones((6, 6), np.uint8)))
+    for second, mask in enumerate([np.eye(6), np.tri(6)]):
+        iio.imwrite(tmp_path / "mask.png", mask.astype(np.uint8))
+        os.utime(tmp_path / "mask.png", (second, second))
+        assert counter.histogram(Counting(region=tmp_path / "mask.png")).pixels == mask.sum()

@@ -89,3 +89,9 @@ def test_a_mask_of_changed_pixels_is_refused(picture, tmp_path):
     with pytest.raises(HistofitError, match="not those that were counted"):
         save_mask(analysis, path, tmp_path / "mask.png")
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_mask_beside_its_slices_is_not_another_slice(picture, tmp_path):
+    path, _ = picture("stack/1.png")
+    save_mask(analyze_image(path), path, tmp_path / "stack/1-mask.png")
+    assert analyze_image(tmp_path / "stack").histogram.source.frames == 1

@@ -88,3 +88,8 @@ def test_a_damaged_report_names_the_cause(report, old, new, cause):
     report.write_text(report.read_text().replace(old, new))
     with pytest.raises(HistofitError, match=f"report.json.*{cause}"):
         load_settings(report)
+
+
+def test_a_report_of_a_bare_histogram_has_the_settings_it_was_counted_with(picture, tmp_path):
+    save(histofit.analyze(histofit.histogram(picture()[0], bins=64, ignore=[0])), tmp_path / "a.json")
+    assert load_settings(tmp_path / "a.json").counting == histofit.Counting(bins=64, ignore=[0])

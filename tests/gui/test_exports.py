@@ -120,3 +120,13 @@ def test_the_about_box_names_the_lgpl_libraries(ui):
     ui.menu("About histofit")
     lines = ui.window.findChild(QPlainTextEdit).toPlainText().splitlines()
     assert all(any(name in line and "LGPL" in line for line in lines) for name in ("Qt", "libheif"))
+
+
+def test_an_image_that_opens_behind_the_dialog_is_not_saved_under_the_others_name(
+    ui, scan, picture, tmp_path
+):
+    ui.menu("Table as CSV…")
+    ui.open(picture("other.png")[0])
+    ui.answer(tmp_path / "scan.csv")
+    assert "scan.png was not exported" in ui.error
+    assert not (tmp_path / "scan.csv").exists()

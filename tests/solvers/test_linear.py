@@ -56,3 +56,11 @@ def test_degree_20_is_stable_on_a_16_bit_axis(rng):
     hist = histogram(rng.normal(50000, 2000, (300, 300)).astype(np.uint16))
     expected = np.polynomial.Legendre.fit(hist.centers, hist.counts, 20)(hist.centers)
     np.testing.assert_allclose(Ols(20).fit(hist).values, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("size", [1e-18, 1, 1e18])
+def test_a_rank_deficient_design_keeps_its_minimum_beside_a_column_of_any_size(rng, size):
+    group, time, y = rng.integers(0, 2, 60), rng.uniform(1, 2, 60), rng.normal(size=60)
+    fit = least_squares(np.c_[np.ones(60), group, 1 - group, size * time], y)
+    expected = np.linalg.lstsq(np.c_[np.ones(60), group, 1 - group, time], y)[0]
+    np.testing.assert_allclose(fit.coefficients * [1, 1, 1, size], expected)
