@@ -7,8 +7,6 @@ import argparse
 import io
 import shutil
 import subprocess
-import timeit
-import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.util import find_spec
@@ -95,10 +93,6 @@ def coverage(family: list[Case]) -> float:
     return float(np.mean(inside))
 
 
-def milliseconds(call: Callable[[], object], repeat: int = 7) -> str:
-    return f"{min(timeit.repeat(call, number=1, repeat=repeat)) * 1e3:.2f}"
-
-
 def print_header(*cells: str) -> None:
     print()
     print_row(cells)
@@ -120,20 +114,6 @@ def print_errors(seed: int) -> None:
         print_row([name, *means, f"{np.concatenate(ratios).max():.2f}"])
     print_header("Adaptive's 95% band", *families)
     print_row(["True values inside", *(f"{coverage(family):.1%}" for family in families.values())])
-
-
-def print_times(seed: int) -> None:
-    rng, sizes = np.random.default_rng(seed), (256, 1024, 4096)
-    histograms = [cases.sampled(cases.mixture("claw", bins), 100_000, rng).counts for bins in sizes]
-    print_header("Milliseconds", *(f"{bins:,} bins" for bins in sizes))
-    for name, method in METHODS.items():
-        print_row([name, *(milliseconds(partial(method.fit, counts)) for counts in histograms)])
-    if find_spec("statsmodels"):
-        from statsmodels.nonparametric.kernel_regression import KernelReg
-
-        with warnings.catch_warnings(action="ignore"):
-            took = milliseconds(lambda: KernelReg(histograms[0], LEVELS, "c").fit(), repeat=2)
-        print_row(["statsmodels KernelReg, cross-validated", took, "", ""])
 
 
 def draw_figure(seed: int) -> None:
@@ -169,7 +149,6 @@ def main() -> None:
         draw_figure(arguments.seed)
     else:
         print_errors(arguments.seed)
-        print_times(arguments.seed)
 
 
 if __name__ == "__main__":

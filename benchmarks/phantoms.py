@@ -1,9 +1,6 @@
 """Blurred, noisy phantoms with known area fractions, and how well each method recovers them."""
 
 import argparse
-import time
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,43 +87,12 @@ def accuracy(rng: np.random.Generator, cases: int) -> None:
     print(f"\nError over the best peer's: {ours / min(peers):.2f}. Count right in {counted} of {3 * cases}.")
 
 
-def milliseconds(run: Callable[[], object]) -> float:
-    """The processor time of a call that has been made once before."""
-    run()
-    start = time.process_time()
-    run()
-    return 1000 * (time.process_time() - start)
-
-
-def speed(rng: np.random.Generator) -> None:
-    from sklearn.mixture import GaussianMixture
-
-    times: dict[str, list[float]] = {}
-    for _ in range(9):
-        image, _ = phantom(rng, 3)
-        deep = 256 * image.astype(np.uint16) + rng.integers(256, size=image.shape, dtype=np.uint16)
-        runs = {
-            "`Phases(3)`": partial(histofit.Phases(3).fit, histofit.histogram(image)),
-            "`Phases(3)`, 4,096 bins": partial(histofit.Phases(3).fit, histofit.histogram(deep, bins=4096)),
-            "`Phases()`": partial(histofit.Phases().fit, histofit.histogram(image)),
-            "scikit-learn `GaussianMixture(3)`": partial(
-                GaussianMixture(3, random_state=0).fit, image.reshape(-1, 1).astype(float)
-            ),
-        }
-        for name, run in runs.items():
-            times.setdefault(name, []).append(milliseconds(run))
-    print("\n| Three phases, 512×512 | Median time |\n| --- | --- |")
-    for name, own in times.items():
-        print(f"| {name} | {np.median(own):.0f} ms |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=60, help="phantoms for each number of phases")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     accuracy(np.random.default_rng(arguments.seed), arguments.cases)
-    speed(np.random.default_rng(arguments.seed))
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def three_fits(bins: int, low: float, high: float) -> Row:
     case = make()
     np.testing.assert_allclose(our_three(*case), their_three(*case), atol=1e-4)
     ours, theirs = medians(
-        make, lambda c: our_three(*c), lambda c: their_three(*c), rounds=5 if bins > 256 else 51
+        make, lambda c: our_three(*c), lambda c: their_three(*c), rounds=5 if bins > 256 else 301
     )
     work = f"The three fits, {bins:,} bins, bandwidth {low:g}–{high:g}"
     return race(work, ours, "statsmodels + scikit-learn", theirs, "50×" if low == 2 else "")
@@ -87,6 +87,12 @@ def rows(folder: Path) -> Iterator[Row]:
         "about 16×",
     )
 
+    for method in Lowess("auto"), KernelRegression(bandwidth="auto", ridge="auto"):
+        small, large = (duration(*medians(partial(counts, bins), method.fit)) for bins in (256, 4096))
+        yield Row(f"{method.title} with auto, 256 and 4,096 bins", f"{small}, {large}")
+
+    (automatic,) = medians(lambda: histogram(phantom(rng, 3)[0]), Phases().fit, rounds=11)
+    yield Row("Phases with an automatic count", duration(automatic))
     ours, theirs = medians(
         lambda: phantom(rng, 3)[0],
         lambda image: Phases(3).fit(histogram(image)),

@@ -27,7 +27,11 @@ class Row:
 
 
 def race(work: str, ours: float, peer: str, theirs: float, target: str = "") -> Row:
-    ratio = f"{theirs / ours:.1f}× faster" if ours <= theirs else f"{ours / theirs:.2f}× the time"
+    ratio = (
+        f"{float(format(theirs / ours, '.3g')):,g}× faster"
+        if ours <= theirs
+        else f"{ours / theirs:.2f}× the time"
+    )
     return Row(work, duration(ours), f"{peer}: {duration(theirs)}", ratio, target)
 
 

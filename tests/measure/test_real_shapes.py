@@ -8,7 +8,9 @@ from histofit.measure import find_peaks
 
 
 def test_leaving_out_a_clipped_tail_leaves_it_out_of_the_fractions(rng):
-    pixels = np.r_[rng.normal(-5, 15, 300_000), rng.normal(150, 12, 100_000)].round().clip(0, 255).astype(np.uint8)
+    pixels = (
+        np.r_[rng.normal(-5, 15, 300_000), rng.normal(150, 12, 100_000)].round().clip(0, 255).astype(np.uint8)
+    )
     bright = (pixels[pixels > 0] > 80).mean()
     assert Phases(2).fit(histogram(pixels, ignore=[0])).fractions[1] == pytest.approx(bright, abs=0.01)
 
