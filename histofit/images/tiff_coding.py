@@ -32,7 +32,8 @@ class Coding:
             raise unsupported(
                 f"a TIFF with compression {getattr(page.compression, 'name', page.compression)}"
             )
-        if page.dtype is None:
+        # tifffile and libtiff disagree on the byte order of 24-bit integers.
+        if page.dtype is None or (page.bitspersample == 24 and page.dtype.kind != "f"):
             raise unsupported(f"a TIFF with samples of {page.bitspersample} bits in this number format")
         self.dtype = page.dtype
         # Samples of unlike depth, as in RGB 565, come stretched to their type.
