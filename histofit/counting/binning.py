@@ -78,7 +78,7 @@ def bin_tally(
     )
 
 
-def with_cuts(histogram: Histogram, sketch: Sketch, cuts: Floats, progress: Progress) -> Histogram:
+def with_cuts(histogram: Histogram, sketch: Tally, cuts: Floats, progress: Progress) -> Histogram:
     """The same counts, able to split exactly at `cuts` too."""
     levels, ranks = sketch.ranks(cuts, progress)
     levels, order = np.unique(np.concatenate((histogram.levels, levels)), return_index=True)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from histofit.counting.axis import Extent
 from histofit.counting.binning import as_stored, bin_tally, with_cuts
-from histofit.counting.continuous import HELD_BYTES, Sketch, Unlisted, tally_sorted
+from histofit.counting.continuous import HELD_BYTES, Unlisted, tally_sorted
 from histofit.counting.histogram import Histogram
 from histofit.counting.pieces import Piece, Progress, unwatched
 from histofit.counting.selection import Selection
@@ -61,11 +61,16 @@ class Recounter:
     ) -> Histogram:
         """`cuts` are thresholds at which the histogram must split exactly, even on continuous data."""
         selection = Selection.of(self.image, counting)
-        tally, extent = self._tally(selection, counting, progress)
-        found = self._binned.get(counting, lambda: bin_tally(tally, extent, selection, counting, progress))
-        if cuts and isinstance(tally, Sketch):
-            return self._cut.get((found, cuts), lambda: with_cuts(found, tally, np.array(cuts), progress))
-        return found
+
+        # The tally is asked for only on a miss, as fewer tallies are kept than histograms.
+        def binned() -> Histogram:
+            return bin_tally(*self._tally(selection, counting, progress), selection, counting, progress)
+
+        def cut() -> Histogram:
+            return with_cuts(found, self._tally(selection, counting, progress)[0], np.array(cuts), progress)
+
+        found = self._binned.get(counting, binned)
+        return self._cut.get((found, cuts), cut) if cuts and not found.discrete else found
 
     def extent(self, counting: Counting, progress: Progress) -> Extent:
         return self._tally(Selection.of(self.image, counting), counting, progress)[1]

@@ -117,3 +117,11 @@ def test_an_edited_mask_is_read_again(tmp_path):
         iio.imwrite(tmp_path / "mask.png", mask.astype(np.uint8))
         os.utime(tmp_path / "mask.png", (second, second))
         assert counter.histogram(Counting(region=tmp_path / "mask.png")).pixels == mask.sum()
+
+
+def test_the_colours_of_a_float_image_are_counted_once_for_any_number_of_refits(rng):
+    image, reads = open_image(rng.random((20, 20, 3), np.float32)), []
+    counter = Recounter(replace(image, read=lambda *which: reads.append(which) or image.read(*which)))
+    for channel in ["luma", "red", "green", "blue"] * 3:
+        counter.histogram(Counting(channel))
+    assert len(reads) == 4
