@@ -15,7 +15,7 @@ from histofit.counting.count import Recounter
 from histofit.counting.pieces import Progress, unwatched
 from histofit.errors import HistofitError
 from histofit.export.files import checked_suffix, save
-from histofit.export.mask import advice, save_mask
+from histofit.export.mask import TIFF_SUFFIXES, advice, save_mask
 from histofit.export.table import histogram_table
 from histofit.gui import draw, run
 from histofit.images import open_image
@@ -64,7 +64,7 @@ def fit(words: list[str]) -> int:
         suffixes = set(map(checked_suffix, parsed.output))
     except HistofitError as error:
         parser.error(str(error))
-    if parsed.mask and parsed.mask.suffix.lower() not in (".png", ".tif", ".tiff"):
+    if parsed.mask and parsed.mask.suffix.lower() not in (".png", *TIFF_SUFFIXES):
         parser.error(f"The name {parsed.mask} must end in .png or .tif.")
     if parsed.mask and parsed.mask.resolve() in map(Path.resolve, parsed.output):
         parser.error("The mask and the figure need different names.")

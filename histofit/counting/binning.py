@@ -1,6 +1,7 @@
 """Tally → Histogram."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from histofit.arrays import Array, Bools, Floats, Ints
 from histofit.counting.axis import Extent, even_edges
 from histofit.counting.continuous import Sketch
-from histofit.counting.histogram import Histogram, Source, Spike
+from histofit.counting.histogram import Histogram, Source, Spike, pixels_at_most
 from histofit.counting.pieces import Progress
 from histofit.counting.piles import are_piles, tallest_pile
 from histofit.counting.regions import mask_files
@@ -33,12 +34,7 @@ def bin_tally(
     )
     marks = np.array([tally.levels[0], tally.levels[-1], pile or 0.0])
     levels, ranks = tally.ranks(np.concatenate((bounds, edges, marks, _before(marks))), progress)
-
-    steps = np.concatenate(([0], ranks))
-
-    def at_most(values: Floats) -> Ints:
-        return steps[np.searchsorted(levels, values, side="right")]
-
+    at_most = partial(pixels_at_most, levels, ranks)
     pixels, through = tally.moments.pixels, at_most(bounds)
     counts = np.diff(through)
     at_minimum, at_maximum, at_pile = ((at_most(marks) - at_most(_before(marks))) / pixels).tolist()

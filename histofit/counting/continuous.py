@@ -17,7 +17,7 @@ from histofit.counting.axis import STRAY_SHARE
 from histofit.counting.channels import STRIP
 from histofit.counting.pieces import Progress, in_parallel
 from histofit.counting.selection import Selection
-from histofit.counting.tally import Moments, Tally, merge
+from histofit.counting.tally import Moments, Tally, exact_scale, merge
 
 R = TypeVar("R")
 
@@ -31,9 +31,7 @@ class Runs:
 
     def __init__(self, selection: Selection, progress: Progress) -> None:
         self.selection, self.excluded = selection, Counter[str]()
-        self.dtype: np.dtype[Any] = np.dtype(
-            np.float32 if selection.image.dtype in (np.float16, np.float32) else float
-        )
+        self.dtype: np.dtype[Any] = np.dtype(np.float32 if selection.image.dtype == np.float32 else float)
         self.held: list[Array] | None = None
         if selection.size * self.dtype.itemsize <= HELD_BYTES:
             self.held = list(self.map(lambda run: run, progress))
@@ -140,7 +138,7 @@ def _drop(run: Array, ignore: tuple[float, ...]) -> Array:
 def _mean_and_std(run: Array) -> tuple[float, float]:
     if not len(run):
         return 0.0, 0.0
-    scale = math.ldexp(0.5, math.frexp(max(-run[0], run[-1]))[1])
+    scale = exact_scale(max(-run[0], run[-1]))
     # The median is within one deviation of the mean, so sums about it do not cancel.
     median, total, squares = float(run[len(run) // 2]) / scale, 0.0, 0.0
     for start in range(0, len(run), STRIP):

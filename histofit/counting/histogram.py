@@ -96,5 +96,11 @@ class Histogram:
 
     def split(self, thresholds: Sequence[float]) -> Ints:
         """The pixels in each class between rising, snapped thresholds. A threshold is in the lower class."""
-        ranks = np.r_[0, self.ranks][np.searchsorted(self.levels, thresholds, side="right")]
+        ranks = pixels_at_most(self.levels, self.ranks, np.array(thresholds, float))
         return np.asarray(np.diff(ranks, prepend=0, append=self.pixels), np.int64)
+
+
+def pixels_at_most(levels: Floats, ranks: Ints, values: Floats) -> Ints:
+    """The pixels at or below each of `values`, given those at or below each of the rising `levels`."""
+    places = np.searchsorted(levels, values, side="right")
+    return np.where(places > 0, ranks[places - 1], 0)

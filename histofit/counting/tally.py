@@ -14,6 +14,11 @@ from histofit.counting.selection import Selection
 from histofit.counting.tables import count_levels
 
 
+def exact_scale(largest: float) -> float:
+    """A power of two near `largest`. Dividing by it is exact, and keeps the squares of huge values finite."""
+    return math.ldexp(0.5, math.frexp(largest)[1])
+
+
 @dataclass(frozen=True)
 class Moments:
     pixels: int
@@ -23,8 +28,7 @@ class Moments:
     @classmethod
     def of(cls, values: Floats, counts: Ints, spreads: Floats | float = 0.0) -> "Moments":
         """Of groups of `counts` pixels, each group with its mean in `values` and its own spread."""
-        # A power of two scales exactly, and keeps the squares of huge values finite.
-        scale = math.ldexp(0.5, math.frexp(max(np.abs(values).max(), np.max(spreads)))[1])
+        scale = exact_scale(max(np.abs(values).max(), np.max(spreads)))
         pixels, scaled = int(counts.sum()), values / scale
         mean = scaled[0] + float((counts * (scaled - scaled[0])).sum()) / pixels
         variance = float((counts * ((scaled - mean) ** 2 + (spreads / scale) ** 2)).sum()) / pixels

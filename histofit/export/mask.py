@@ -18,6 +18,7 @@ from histofit.version import SOFTWARE
 
 #: Past this many pixels, a TIFF may outgrow 32-bit offsets.
 BIG_TIFF = 2**31
+TIFF_SUFFIXES = (".tif", ".tiff")
 
 
 def mask_suffix(analysis: Analysis) -> str:
@@ -35,7 +36,7 @@ def save_mask(
 ) -> None:
     """Write 1 for the lowest class, 2 for the next, …, and 0 for pixels that are not counted."""
     path, counting, classes = Path(path), analysis.settings.counting, analysis.classes
-    allowed = dict.fromkeys((mask_suffix(analysis), ".tif", ".tiff"))
+    allowed = dict.fromkeys((mask_suffix(analysis), *TIFF_SUFFIXES))
     if path.suffix.lower() not in allowed:
         raise HistofitError(f"Could not write {path}: this mask's name must end in {' or '.join(allowed)}.")
     if reason := why_no_mask(analysis):

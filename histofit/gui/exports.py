@@ -19,6 +19,7 @@ from histofit.export.mask import mask_suffix, save_mask, why_no_mask
 from histofit.export.table import histogram_table
 from histofit.gui import figure
 from histofit.gui.figure_dialog import FigureDialog
+from histofit.gui.live import OVERTAKEN
 from histofit.gui.session import Session
 from histofit.gui.widgets import present
 
@@ -121,7 +122,7 @@ class Exports:
         dialog.fileSelected.connect(
             lambda path: self._store.setValue("export_folder", str(Path(path).parent))
         )
-        changed = f"{image.name} was not exported, as another image was opened first."
+        changed = OVERTAKEN.format(image.name)
         dialog.fileSelected.connect(
             lambda path: then(path) if self._session.image is image else self._session.failed.emit(changed)
         )

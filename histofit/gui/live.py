@@ -15,6 +15,7 @@ from histofit.settings import Settings
 
 #: Seconds after which a count that is no longer wanted is dropped. A quicker one is drawn, for a live drag.
 STALE_AFTER = 0.5
+OVERTAKEN = "{} was not exported, as another image was opened first."
 
 
 class LiveAnalysis:
@@ -42,7 +43,7 @@ class LiveAnalysis:
         if before and before[0] is not counter:
             if self.awaiting:
                 self.awaiting.clear()
-                self._failed(f"{before[0].image.name} was not exported, as another image was opened first.")
+                self._failed(OVERTAKEN.format(before[0].image.name))
             self.analysis, self.trouble = None, ""
             self.lane.cancel()
             # A slow fit cannot be stopped, so the new image gets new threads.

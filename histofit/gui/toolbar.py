@@ -93,7 +93,7 @@ class Toolbar(Panel):
     def _refresh(self) -> None:
         counting, analysis = self._session.settings.counting, self._session.analysis
         histogram = analysis.histogram if analysis else None
-        if not self._shown.is_new(counting, histogram, self._session.settings.figure, self._session.counter):
+        if not self._shown.is_new(counting, histogram, self._session.settings.figure):
             return
         self._colours.setChecked(self._session.settings.figure.colours)
         self._bins.show_value(counting.bins)
