@@ -12,7 +12,7 @@ from histofit.counting.histogram import Histogram
 from histofit.counting.pieces import Progress, unwatched
 from histofit.counting.settings import Counting
 from histofit.errors import HistofitError, NothingToCount
-from histofit.images import RGB, open_image
+from histofit.formats import RGB, open_image
 from histofit.measure import Classes, Landscape, PhaseFit, Phases, find_peaks
 from histofit.settings import Settings
 from histofit.solvers.fit import Fit, Method

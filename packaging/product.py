@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from string import Template
 
-from histofit.images import SUFFIXES
+from histofit.formats import SUFFIXES
 from histofit.version import __version__
 
 PACKAGING = Path(__file__).resolve().parent

@@ -12,7 +12,7 @@ from histofit.counting.continuous import HELD_BYTES
 from histofit.counting.count import Recounter
 from histofit.export.files import Draw, save
 from histofit.export.mask import mask_suffix, save_mask
-from histofit.images import open_image
+from histofit.formats import open_image
 from histofit.settings import Settings
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from histofit.errors import HistofitError
 from histofit.export.stored import FORMAT
-from histofit.images import image_files
-from histofit.images.folder import starts_with_mark
+from histofit.formats import image_files
+from histofit.formats.folder import starts_with_mark
 from histofit.version import SOFTWARE
 
 SUMMARY = "summary"

@@ -7,7 +7,7 @@ from histofit.analysis import Analysis
 from histofit.counting.histogram import Histogram
 from histofit.export.report import STATISTICS
 from histofit.export.table import delimited, encoded
-from histofit.images import RGB
+from histofit.formats import RGB
 
 Row = dict[str, Any]
 OK = "ok"

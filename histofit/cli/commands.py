@@ -17,8 +17,8 @@ from histofit.errors import HistofitError
 from histofit.export.files import checked_suffix, save
 from histofit.export.mask import TIFF_SUFFIXES, advice, save_mask
 from histofit.export.table import histogram_table
+from histofit.formats import open_image
 from histofit.gui import draw, run
-from histofit.images import open_image
 from histofit.machine import load_solvers, sample_path
 from histofit.remarks import printable, remarks
 from histofit.version import __version__

@@ -9,7 +9,7 @@ import numpy as np
 
 from histofit.arrays import Floats
 from histofit.counting.tally import Tally
-from histofit.images import Image
+from histofit.formats import Image
 
 STRAY_SHARE = 1e-4
 #: In an image of at least this many pixels, a lone hot pixel is a stray whatever its share.

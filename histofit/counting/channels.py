@@ -7,7 +7,7 @@ import numpy as np
 
 from histofit.arrays import Array
 from histofit.errors import HistofitError
-from histofit.images import RGB, Image
+from histofit.formats import RGB, Image
 
 LUMA_THOUSANDTHS = (299, 587, 114)
 #: Arithmetic is done this many pixels at a time, to stay in the processor's cache.

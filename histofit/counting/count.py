@@ -18,7 +18,7 @@ from histofit.counting.selection import Selection
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Tally, tally_table
 from histofit.errors import NothingToCount
-from histofit.images import Block, Image, open_image
+from histofit.formats import Block, Image, open_image
 from histofit.memo import Memo
 
 ImageSource = str | os.PathLike[str] | ArrayLike | Image

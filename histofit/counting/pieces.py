@@ -11,7 +11,7 @@ import numpy as np
 
 from histofit.arrays import Array, Bools
 from histofit.counting.channels import Channel, combine
-from histofit.images import Image
+from histofit.formats import Image
 from histofit.machine import cores
 
 T = TypeVar("T")

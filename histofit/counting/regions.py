@@ -12,7 +12,7 @@ import numpy as np
 
 from histofit.arrays import Array, Bools, Floats
 from histofit.errors import HistofitError
-from histofit.images import Image, open_image
+from histofit.formats import Image, open_image
 
 #: Takes rows and columns of a frame to whether each pixel there is inside.
 Stencil = Callable[[slice, slice], Bools]

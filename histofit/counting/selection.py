@@ -15,7 +15,7 @@ from histofit.counting.pieces import Piece, Progress, in_parallel, pieces, watch
 from histofit.counting.regions import Region, Shape, Stencil, stencils
 from histofit.counting.settings import Counting
 from histofit.errors import HistofitError
-from histofit.images import Image
+from histofit.formats import Image
 
 R = TypeVar("R")
 OUTSIDE = "outside the region"

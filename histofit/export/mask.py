@@ -13,7 +13,7 @@ from histofit.counting.pieces import Progress, unwatched
 from histofit.counting.selection import Selection
 from histofit.errors import HistofitError
 from histofit.export.atomic import replacing
-from histofit.images import open_image
+from histofit.formats import open_image
 from histofit.version import SOFTWARE
 
 #: Past this many pixels, a TIFF may outgrow 32-bit offsets.

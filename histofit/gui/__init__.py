@@ -27,7 +27,7 @@ def draw(analysis: Analysis, suffix: str) -> bytes:
     from histofit.gui.start import application
 
     application(offscreen=True)
-    from histofit.gui.figure import render
+    from histofit.gui.plot.figure import render
 
     return render(analysis, suffix)
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
-from histofit.gui.crash import CrashReporter
+from histofit.gui.dialogs.crash import CrashReporter
 from histofit.gui.window import MainWindow
 from histofit.machine import load_solvers, resource
 from histofit.settings import Settings

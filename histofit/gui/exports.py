@@ -17,11 +17,11 @@ from histofit.counting.pieces import Progress
 from histofit.export.files import save
 from histofit.export.mask import mask_suffix, save_mask, why_no_mask
 from histofit.export.table import histogram_table
-from histofit.gui import figure
-from histofit.gui.figure_dialog import FigureDialog
-from histofit.gui.live import OVERTAKEN
-from histofit.gui.session import Session
-from histofit.gui.widgets import present
+from histofit.gui.dialogs.figure import FigureDialog
+from histofit.gui.plot import figure
+from histofit.gui.state.live import OVERTAKEN
+from histofit.gui.state.session import Session
+from histofit.gui.widgets.basic import present
 
 FILTERS = {
     ".csv": "CSV table (*.csv)",

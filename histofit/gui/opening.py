@@ -10,8 +10,8 @@ from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from histofit.gui.widgets import present
-from histofit.images import SUFFIXES, Image, open_image
+from histofit.formats import SUFFIXES, Image, open_image
+from histofit.gui.widgets.basic import present
 
 IMAGES = f"Images ({' '.join('*' + suffix for suffix in SUFFIXES)})"
 REPORTS = "JSON reports (*.json)"

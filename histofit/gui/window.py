@@ -11,17 +11,17 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QStackedWi
 from histofit.counting.regions import Mask
 from histofit.errors import HistofitError
 from histofit.export.stored import load_settings
+from histofit.formats import Image
 from histofit.gui.exports import Exports
-from histofit.gui.history import History
 from histofit.gui.menus import Menus
-from histofit.gui.notices import Banner, StatusBar
 from histofit.gui.opening import REPORTS, accept_copy, ask_paths, dropped
-from histofit.gui.session import Session
+from histofit.gui.panels.notices import Banner, StatusBar
+from histofit.gui.panels.welcome import Welcome
+from histofit.gui.state.history import History
+from histofit.gui.state.session import Session
 from histofit.gui.theme import choose_theme, current_theme
-from histofit.gui.welcome import Welcome
-from histofit.gui.widgets import column, framed, present
+from histofit.gui.widgets.basic import column, framed, present
 from histofit.gui.workspace import Workspace
-from histofit.images import Image
 from histofit.machine import sample_path
 from histofit.remarks import printable
 from histofit.settings import Settings
@@ -127,13 +127,13 @@ class MainWindow(QMainWindow):
         self._restyle()
 
     def show_batch(self) -> None:
-        from histofit.gui.batch_dialog import BatchDialog
+        from histofit.gui.dialogs.batch import BatchDialog
 
         self.batch = self.batch or BatchDialog(self, self.session)
         self.batch.present()
 
     def show_about(self) -> None:
-        from histofit.gui.about import AboutDialog
+        from histofit.gui.dialogs.about import AboutDialog
 
         present(AboutDialog(self))
 

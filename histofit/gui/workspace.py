@@ -3,16 +3,16 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
-from histofit.gui.image_pane import ImagePane
-from histofit.gui.notices import Hint
-from histofit.gui.plot_pane import PlotPane
-from histofit.gui.sections import SidePanel
-from histofit.gui.session import Session
-from histofit.gui.table_content import Figures, statistics
-from histofit.gui.tables import Table, Tables
+from histofit.gui.image.pane import ImagePane
+from histofit.gui.panels.notices import Hint
+from histofit.gui.panels.sections import SidePanel
+from histofit.gui.panels.table_content import Figures, statistics
+from histofit.gui.panels.tables import Table, Tables
+from histofit.gui.panels.toolbar import Toolbar
+from histofit.gui.plot.pane import PlotPane
+from histofit.gui.state.session import Session
 from histofit.gui.theme import LIGHT, Theme
-from histofit.gui.toolbar import Toolbar
-from histofit.gui.widgets import column, framed, row
+from histofit.gui.widgets.basic import column, framed, row
 from histofit.memo import Latest
 
 TABLE_HEIGHT = 170

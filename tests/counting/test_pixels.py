@@ -10,7 +10,7 @@ import tifffile
 from histofit import Cancelled, Counting, HistofitError, Rectangle, histogram
 from histofit.counting.channels import combine
 from histofit.counting.count import Recounter
-from histofit.images import open_image
+from histofit.formats import open_image
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16])

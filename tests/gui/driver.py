@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from histofit import analyze_image
 from histofit.gui import MainWindow
-from histofit.gui.scale import scaled
+from histofit.gui.plot.scale import scaled
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 

@@ -190,7 +190,7 @@ def test_the_range_can_be_typed_in_order_and_the_plot_shows_just_that(ui, scan):
 
 
 def test_a_reset_can_be_undone_and_redone(ui, scan, monkeypatch):
-    monkeypatch.setattr("histofit.gui.history.PAUSE", 0)
+    monkeypatch.setattr("histofit.gui.state.history.PAUSE", 0)
     ui.type("thresholds.values", "70, 140")
     ui.menu("Reset to defaults")
     ui.menu("Undo")

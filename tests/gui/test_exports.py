@@ -9,7 +9,7 @@ from PySide6.QtCore import QStandardPaths
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit
 
 from histofit import sample_path
-from histofit.gui.crash import CrashReporter, log_path
+from histofit.gui.dialogs.crash import CrashReporter, log_path
 
 
 def test_from_a_scan_to_fractions_and_a_mask(ui, tmp_path):

@@ -9,8 +9,8 @@ from PySide6.QtTest import QTest
 
 from histofit import Counting, Ellipse, Rectangle
 from histofit.counting.channels import find_channel
-from histofit.gui import preview
-from histofit.images import open_image
+from histofit.formats import open_image
+from histofit.gui.image import preview
 
 
 @pytest.mark.parametrize("kind", ["rectangle", "ellipse"])

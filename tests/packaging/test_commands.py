@@ -11,7 +11,7 @@ import pytest
 import histofit
 from histofit.cli import main
 from histofit.measure.thresholds import Thresholds
-from tests.images.formats import write_one_of_each
+from tests.formats.formats import write_one_of_each
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,68 @@
+"""HEIC and AVIF, which share a container: the primary picture, at 8, 10 or 12 bits."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pi_heif
+
+from histofit.arrays import Array
+from histofit.formats.pillow import orientation, to_array
+from histofit.formats.raster import Raster, whole_size
+from histofit.formats.samples import picture
+
+
+def describe_heic(path: Path) -> Raster:
+    """libheif turns and crops the picture itself."""
+
+    def decode() -> Array:
+        container = _open(path)
+        # A copy, because the decoder's buffer is freed with the container.
+        return np.array(container[container.primary_index])
+
+    header = _open(path)
+    width, height = header.size
+    return picture(
+        decode,
+        format="HEIC",
+        height=height,
+        width=width,
+        samples=(3 if header.mode.startswith("RGB") else 1) + header.has_alpha,
+        bits=header.info["bit_depth"],
+    )
+
+
+def describe_avif(path: Path) -> Raster:
+    """Pillow knows the size and the turn, libheif the depth, and only imagecodecs keeps that depth."""
+    import imagecodecs
+    from PIL.AvifImagePlugin import AvifImageFile
+
+    def decode() -> Array:
+        if frames > 1 and bits == 8:
+            with path.open("rb") as file, AvifImageFile(file) as image:
+                return to_array(image)
+        # Given an index, imagecodecs still decodes every frame, and writes past the end of its array.
+        whole_size(frames * header.height, header.width, len(header.getbands()), bits)
+        decoded = imagecodecs.avif_decode(path.read_bytes())
+        return decoded[0, ...] if frames > 1 else decoded
+
+    with path.open("rb") as file, AvifImageFile(file) as header:
+        frames, bits = header.n_frames, 12
+        try:
+            bits = _open(path).info["bit_depth"]
+        except Exception:  # libheif is the stricter of the two, so the pixels have to tell.
+            pixels = decode()
+            bits = 8 if pixels.itemsize == 1 else 10 if pixels.max() < 1024 else 12
+        return picture(
+            decode,
+            format="AVIF",
+            height=header.height,
+            width=header.width,
+            samples=len(header.getbands()),
+            bits=bits,
+            orientation=orientation(header),
+        )
+
+
+def _open(path: Path) -> Any:
+    return pi_heif.open_heif(path.read_bytes(), convert_hdr_to_8bit=False, hdr_to_16bit=False)

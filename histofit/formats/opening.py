@@ -1,0 +1,35 @@
+"""The one way in: any source → Image."""
+
+import os
+import re
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from histofit.errors import HistofitError
+from histofit.formats import array, file, folder
+from histofit.formats.guard import Refusal, reading
+from histofit.formats.image import Image
+from histofit.formats.raster import to_image
+
+
+def open_image(source: str | os.PathLike[str] | ArrayLike | Image) -> Image:
+    """Describe a file, a folder of slices or an array. Only headers are read, and no file stays open."""
+    if isinstance(source, Image):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        with reading("The array"):
+            return to_image(array.describe(source), "array")
+    text = os.fspath(source)
+    if not text or "\0" in text:
+        raise HistofitError(f"{text!r} is not a file name.")
+    with reading(text):
+        # Absolute, because pixels are read later, perhaps from another working directory.
+        path = Path(text).absolute()
+        if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:[/\\]", text) and not os.path.lexists(path):
+            raise Refusal("is a link, and only local files are opened. Download it first.")
+        is_folder = path.is_dir()
+        path.stat()
+    name = path.name or text
+    with reading(name):
+        return to_image(folder.describe(path) if is_folder else file.describe(path), name, path)

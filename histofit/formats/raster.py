@@ -1,0 +1,168 @@
+"""Pixels as a file stores them → an upright Image that is read in blocks of bounded size."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from histofit.arrays import Array, Bools
+from histofit.errors import HistofitError
+from histofit.formats.guard import Refusal, damaged, reading
+from histofit.formats.image import GRAY, Block, Image
+
+BLOCK_SAMPLES = 1 << 23
+BLOCK_BYTES = 1 << 25
+#: The most that is decoded in one piece. A 200-megapixel photograph fits even as 16-bit RGBA.
+MAX_PIXELS = 500_000_000
+MAX_BYTES = 2_000_000_000
+
+#: Stored rows and columns.
+Window = tuple[slice, slice]
+#: Rows × columns × channels, and where they are opaque.
+Pixels = tuple[Array, Bools | None]
+#: Gives the chosen channels in a window of one frame.
+Fetch = Callable[[Window, tuple[int, ...]], Pixels]
+
+#: EXIF orientation → whether to reverse the stored rows, reverse the stored columns, then transpose.
+TURNS = {
+    1: (False, False, False),
+    2: (False, True, False),
+    3: (True, True, False),
+    4: (True, False, False),
+    5: (False, False, True),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (False, True, True),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Raster:
+    """What a reader found in a header. Fields that `Image` also has mean the same, before turning."""
+
+    format: str
+    height: int
+    width: int
+    dtype: np.dtype[Any]
+    bits: int
+    #: Does the work that a frame needs once, such as decoding it whole.
+    open_frame: Callable[[int], Fetch]
+    frames: int = 1
+    channels: tuple[str, ...] = GRAY
+    nodata: tuple[float, ...] = ()
+    orientation: int = 1
+    #: Windows start on multiples of this many rows and columns. None: any row, the full width.
+    tile: tuple[int, int] | None = None
+    #: Bytes that `open_frame` holds.
+    held: int = 0
+    #: The files that hold pixels, where that is not just the one that was opened.
+    files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+    #: Sorts the slices of a folder, ahead of their names.
+    place: tuple[float, ...] = ()
+
+
+def whole_size(height: int, width: int, samples: int, bits: int) -> int:
+    """The bytes that a piece takes once decoded. Refuses one that is past the limit."""
+    size = height * width * samples * -(-bits // 8)
+    if height * width > MAX_PIXELS or size > MAX_BYTES:
+        raise Refusal(
+            f"is too large: {width:,}×{height:,} pixels would have to be decoded at once, and the limit is "
+            f"{MAX_PIXELS // 10**6} megapixels or {MAX_BYTES // 10**9} GB. "
+            "Save it as a tiled TIFF, which is read in pieces."
+        )
+    return size
+
+
+def to_image(raster: Raster, name: str, path: Path | None = None) -> Image:
+    if min(raster.height, raster.width, raster.frames) < 1:
+        raise Refusal("has no pixels.")
+    dtype = _working_dtype(raster.dtype)
+    rows, columns = _block_shape(raster, dtype)
+    transposed = _turn(raster)[2]
+
+    def read(frame: int, channels: tuple[int, ...]) -> Iterator[Block]:
+        if not 0 <= frame < raster.frames:
+            raise HistofitError(f"{name} has no frame {frame}: the last is {raster.frames - 1}.")
+        if not channels or not set(channels) <= set(range(len(raster.channels))):
+            raise HistofitError(f"{name} has only these channels: {', '.join(raster.channels)}.")
+        with reading(name):
+            fetch = raster.open_frame(frame)
+        for top, left, window in _windows(raster, rows, columns):
+            with reading(name):
+                values, opaque = fetch(window, channels)
+                values = values.astype(dtype, copy=False)
+                _check(values, window, raster.bits)
+            yield Block(
+                top, left, _upright(values, raster), None if opaque is None else _upright(opaque, raster)
+            )
+
+    return Image(
+        name=name,
+        format=raster.format,
+        height=raster.width if transposed else raster.height,
+        width=raster.height if transposed else raster.width,
+        dtype=dtype,
+        bits=min(raster.bits, 8 * dtype.itemsize),
+        read=read,
+        frames=raster.frames,
+        channels=raster.channels,
+        nodata=raster.nodata,
+        path=path,
+        files=raster.files or (() if path is None else (path,)),
+        memory=raster.held + rows * columns * len(raster.channels) * dtype.itemsize,
+        notes=raster.notes,
+    )
+
+
+def _working_dtype(stored: np.dtype[Any]) -> np.dtype[Any]:
+    if stored.kind == "b":
+        return np.dtype(np.uint8)
+    if stored.kind == "f":
+        return np.dtype(np.float32 if stored.itemsize <= 4 else np.float64)
+    if stored.kind in "iu":
+        return np.dtype(f"{stored.kind}{stored.itemsize}")
+    raise Refusal(f"holds values of type {stored}, and only real numbers can be counted.")
+
+
+def _check(values: Array, window: Window, bits: int) -> None:
+    if values.shape[:2] != tuple(span.stop - span.start for span in window):
+        raise damaged("its pixels do not have the size that its header gives")
+    if values.dtype.kind == "u" and bits < 8 * values.itemsize and int(values.max()) >> bits:
+        raise damaged(f"it declares {bits} bits but holds the value {values.max()}")
+
+
+def _block_shape(raster: Raster, dtype: np.dtype[Any]) -> tuple[int, int]:
+    """As many whole tiles as fit in a block, filling the width first."""
+    pixels = min(BLOCK_SAMPLES, BLOCK_BYTES // dtype.itemsize) // len(raster.channels)
+    tile_rows, tile_columns = raster.tile or (1, raster.width)
+    columns = min(raster.width, max(1, pixels // (tile_rows * tile_columns)) * tile_columns)
+    return min(raster.height, max(1, pixels // (tile_rows * columns)) * tile_rows), columns
+
+
+def _turn(raster: Raster) -> tuple[bool, bool, bool]:
+    return TURNS.get(raster.orientation, TURNS[1])
+
+
+def _windows(raster: Raster, rows: int, columns: int) -> Iterator[tuple[int, int, Window]]:
+    """Each block's upright top and left, and its stored window, in upright reading order."""
+    flip_rows, flip_columns, transposed = _turn(raster)
+    down, across = _spans(raster.height, rows, flip_rows), _spans(raster.width, columns, flip_columns)
+    if transposed:
+        return ((top, left, (y, x)) for top, x in across for left, y in down)
+    return ((top, left, (y, x)) for top, y in down for left, x in across)
+
+
+def _spans(length: int, step: int, flipped: bool) -> list[tuple[int, slice]]:
+    spans = [slice(start, min(start + step, length)) for start in range(0, length, step)]
+    if flipped:
+        return [(length - span.stop, span) for span in reversed(spans)]
+    return [(span.start, span) for span in spans]
+
+
+def _upright(array: Array, raster: Raster) -> Array:
+    flip_rows, flip_columns, transposed = _turn(raster)
+    array = array[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+    return array.swapaxes(0, 1) if transposed else array

@@ -1,0 +1,109 @@
+"""TIFF and its dialects: BigTIFF, ImageJ, OME and GeoTIFF. Strips and tiles are streamed."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from tifffile import PHOTOMETRIC, TiffFile
+
+from histofit.arrays import Array
+from histofit.formats.guard import damaged
+from histofit.formats.raster import Fetch, Pixels, Raster, Window
+from histofit.formats.samples import WHITE_IS_ZERO, numbered, pick
+from histofit.formats.tiff.checks import refuse_camera_raw, require_all_pages
+from histofit.formats.tiff.coding import Coding
+from histofit.formats.tiff.colour import Colours, interpret
+from histofit.formats.tiff.ome import renamed_description
+from histofit.formats.tiff.plane import Plane, decode_whole, join, read_window
+from histofit.formats.tiff.stack import Frame, find_frames
+
+# Micro-Manager's own indexes fill gaps with zeros. The same files describe themselves as OME too.
+_FLAGS: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}
+
+
+def describe(path: Path) -> Raster:
+    with _open(path) as tif:
+        frames, others = find_frames(tif, path)
+        meaning: Callable[[Coding], Colours] = cache(partial(interpret, imagej=tif.imagej_metadata))
+        for frame in frames:  # While tags can still be read.
+            for plane in frame:
+                meaning(plane.coding)
+        name = "OME-TIFF" if tif.is_ome else "ImageJ TIFF" if tif.is_imagej else "TIFF"
+    first = frames[0][0]
+    coding, colours = first.coding, meaning(first.coding)
+    paged = len(frames[0])
+    notes = [WHITE_IS_ZERO] if coding.photometric == PHOTOMETRIC.MINISWHITE else []
+    if others:
+        notes.append(f"Pages of another size or depth than the first are not counted ({others}).")
+    plain = coding.whole or first.start is not None
+    rows, columns = (coding.height, coding.width) if coding.whole else (0, 0) if plain else coding.tile
+    return Raster(
+        format=name,
+        height=coding.height,
+        width=coding.width,
+        dtype=colours.dtype,
+        bits=colours.bits,
+        open_frame=lambda index: _open_frame(frames[index], meaning, len(colours.channels)),
+        frames=len(frames),
+        channels=colours.channels if paged == 1 else numbered("channel", paged * len(colours.channels)),
+        nodata=tuple(filter(math.isfinite, coding.nodata)) if colours.convert is None else (),
+        orientation=coding.orientation,
+        tile=None if plain else coding.tile,
+        held=rows * columns * coding.samples * coding.dtype.itemsize,
+        files=tuple(dict.fromkeys([path, *(plane.path for frame in frames for plane in frame)])),
+        notes=tuple(notes),
+    )
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[TiffFile]:
+    with TiffFile(path, **_FLAGS) as tif:
+        if not len(tif.pages):
+            raise damaged("its directory of pages is missing")
+        refuse_camera_raw(tif, path)
+        require_all_pages(tif)
+        description = renamed_description(tif, path)
+        if description is None:
+            yield tif
+            return
+    with TiffFile(path, omexml=description, **_FLAGS) as tif:
+        yield tif
+
+
+def _open_frame(frame: Frame, meaning: Callable[[Coding], Colours], per_plane: int) -> Fetch:
+    @cache
+    def open_plane(index: int) -> Fetch:
+        return _open_plane(frame[index], meaning(frame[index].coding))
+
+    def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
+        parts = [open_plane(channel // per_plane)(window, (channel % per_plane,)) for channel in chosen]
+        return join([values for values, _ in parts]), parts[0][1]
+
+    return open_plane(0) if len(frame) == 1 else fetch
+
+
+def _open_plane(plane: Plane, colours: Colours) -> Fetch:
+    whole = decode_whole(plane) if plane.coding.whole else None
+    nodata = plane.coding.nodata
+
+    def read(window: Window, samples: tuple[int, ...]) -> Array:
+        return read_window(plane, window, samples) if whole is None else pick(whole[window], samples)
+
+    def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
+        samples = colours.samples if colours.convert else tuple(colours.samples[n] for n in chosen)
+        if colours.alpha is None:
+            values, opaque = read(window, samples), None
+        else:
+            both = read(window, (*samples, colours.alpha))
+            values, opaque = both[..., :-1], both[..., -1] != 0
+        if colours.convert is None:
+            return values, opaque
+        if nodata:  # The mark is a palette's index, not one of its colours.
+            known = (values != nodata[0]).any(axis=-1)
+            opaque = known if opaque is None else opaque & known
+        return pick(colours.convert(values), chosen), opaque
+
+    return fetch

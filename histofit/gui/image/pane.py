@@ -1,0 +1,207 @@
+"""The image, with its region, its tint and its frame slider."""
+
+from functools import partial
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtWidgets import QSlider
+
+from histofit.counting.regions import SHAPES, Shape
+from histofit.gui.image.preview import Crop
+from histofit.gui.image.region_editor import RegionView, centred, nudged
+from histofit.gui.state.session import Session
+from histofit.gui.theme import Theme, class_colour
+from histofit.gui.widgets.basic import Panel, column, described, framed, label, row, tool
+from histofit.gui.widgets.editors import Switch
+from histofit.memo import Latest
+
+ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
+TOOLS = {
+    "rectangle": "Count a rectangle. Drag on the image to draw another.",
+    "ellipse": "Count an ellipse. Drag on the image to draw another.",
+    "polygon": "Count a polygon. Click corners on the image to draw another, and double-click the last.",
+    "mask": "Count where a mask image is not 0",
+}
+HELP = "Scroll or + and − zoom, a drag pans. Arrow keys move the region, with Shift they resize it."
+
+
+class ImagePane(Panel):
+    mask_wanted = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__("side")
+        self._session = session
+        self.view, self.picture = RegionView(), pg.ImageItem(axisOrder="row-major")
+        self.view.addItem(self.picture)
+        self.picture.setZValue(-1)
+        self.canvas = described(pg.GraphicsView(), "Image", HELP)
+        self.canvas.setCentralItem(self.view)
+        self.canvas.keyPressEvent = self._press
+        self.canvas.setMinimumSize(160, 120)
+        self._crop: Crop | None = None
+        self._painted = Latest()
+
+        self.tools = {
+            kind: tool(f"{kind.capitalize()} region", tip, partial(self.choose_tool, kind), image=kind)
+            for kind, tip in TOOLS.items()
+        }
+        for each in self.tools.values():
+            each.setCheckable(True)
+        self._clear = tool(
+            "Clear the region", "Count the whole image", partial(self._set_region, None), image="close"
+        )
+        self.tint = described(
+            Switch("Tint", lambda _: self._paint()), "Tint", "Colour each pixel by its class"
+        )
+        self.tint.setObjectName("tint")
+        header = row(
+            label("Region", "muted"),
+            *self.tools.values(),
+            self._clear,
+            1,
+            self.tint,
+            margin=(10, 4, 10, 4),
+            spacing=3,
+        )
+
+        self._slider = described(QSlider(Qt.Orientation.Horizontal), "Frame", "The frame that is shown")
+        self._slider.setObjectName("frame")
+        self._slider.valueChanged.connect(self._choose_frame)
+        self._number = label("", "muted")
+        self._all = Switch(
+            "All frames", lambda on: session.change("counting", frame=None if on else session.frame)
+        )
+        described(self._all, "All frames", "Count every frame, or only the one shown").setObjectName(
+            "frame.all"
+        )
+        self._frames = framed(row(self._slider, self._number, self._all, margin=(10, 4, 10, 4)))
+        self.setLayout(column(header, self.canvas, self._frames, spacing=0))
+
+        self.view.edited.connect(self._set_region)
+        self.view.sigTransformChanged.connect(self._recrop)
+        self.view.sigResized.connect(self._refit)
+        self.view.sigRangeChangedManually.connect(self._keep_view)
+        self._fitted, self._rule = True, session.settings.thresholds
+        session.opened.connect(self._show_image)
+        session.changed.connect(self._refresh)
+        session.previewed.connect(self._recrop)
+        session.analysed.connect(self._paint)
+
+    def set_theme(self, theme: Theme) -> None:
+        self.canvas.setBackground(QColor(theme.panel))
+
+    def fit(self) -> None:
+        self._fitted = True
+        self._refit()
+
+    def _keep_view(self) -> None:
+        self._fitted = False
+
+    def _refit(self) -> None:
+        if self._fitted and (image := self._session.image):
+            self.view.setRange(QRectF(0, 0, image.width, image.height))
+
+    def choose_tool(self, kind: str) -> None:
+        image = self._session.image
+        if kind == self._kind() or image is None:
+            self._set_region(None)
+        elif kind in SHAPES:
+            self._set_region(centred(kind, image.width, image.height))
+            self.canvas.setFocus()
+        else:
+            self.mask_wanted.emit()
+            self._refresh()
+
+    def _kind(self) -> str:
+        return type(self._session.settings.counting.region).__name__.lower()
+
+    def _set_region(self, region: Shape | None) -> None:
+        self._session.change("counting", region=region)
+
+    def _choose_frame(self, frame: int) -> None:
+        if self._all.isChecked():
+            self._session.show_frame(frame)
+            self._refresh()
+        else:
+            self._session.change("counting", frame=frame)
+
+    def _show_image(self) -> None:
+        image, shown = self._session.image, self._crop.preview.image if self._crop else None
+        if image is None or image is shown:
+            return
+        with QSignalBlocker(self._slider):
+            self._slider.setRange(0, image.frames - 1)
+        self._frames.setVisible(image.frames > 1)
+        self._number.setMinimumWidth(self.fontMetrics().horizontalAdvance(f"{image.frames}") + 4)
+        if shown is None or (shown.width, shown.height) != (image.width, image.height):
+            longest = max(image.width, image.height)
+            self.view.setLimits(minXRange=min(4, longest), maxXRange=20 * longest)
+            self.fit()
+
+    def _refresh(self) -> None:
+        settings = self._session.settings
+        self.view.show_region(settings.counting.region)
+        for kind, each in self.tools.items():
+            each.setChecked(kind == self._kind())
+        self._clear.setVisible(settings.counting.region is not None)
+        self._all.show_value(settings.counting.frame is None)
+        self._number.setText(str(self._session.frame))
+        with QSignalBlocker(self._slider):
+            self._slider.setValue(self._session.frame)
+        if settings.thresholds != self._rule:  # Whoever sets thresholds wants to see what they cut.
+            self._rule = settings.thresholds
+            self.tint.setChecked(True)
+        self._paint()
+
+    def _recrop(self) -> None:
+        if preview := self._session.preview:
+            columns, rows = self.view.viewRange()
+            spacing = (columns[1] - columns[0]) / max(self.view.width() * self.devicePixelRatioF(), 1)
+            self._crop = preview.crop(rows, columns, spacing)
+            self.canvas.setRenderHint(self.canvas.renderHints().SmoothPixmapTransform, spacing > 0.5)
+            self._paint()
+
+    def _paint(self) -> None:
+        crop, analysis = self._crop, self._session.analysis
+        # The pixels that the plot shows, which lag behind the settings during a drag.
+        counting = (analysis or self._session).settings.counting
+        if crop is None:
+            return
+        current = analysis and analysis.histogram.source.channel == crop.preview.channel.name
+        thresholds = analysis.classes.thresholds if analysis and current and self.tint.isChecked() else ()
+        if not self._painted.is_new(crop, counting.region, counting.ignore, thresholds):
+            return
+        self.picture.setVisible(crop.shades.size > 0)
+        if crop.shades.size:
+            colours = np.array(
+                [pg.colorTuple(QColor(class_colour(i)))[:3] for i in range(len(thresholds) + 1)]
+            )
+            self.picture.setImage(
+                crop.paint(counting, thresholds, colours if thresholds else None), autoLevels=False
+            )
+            rows, columns = crop.piece.rows, crop.piece.columns
+            height, width = crop.shades.shape[:2]
+            self.picture.setRect(columns.start, rows.start, width * columns.step, height * rows.step)
+
+    def _press(self, event: QKeyEvent) -> None:
+        region, key = self._session.settings.counting.region, Qt.Key(event.key())
+        step = max(round(self.view.viewRect().width() / 100), 1)
+        if key in ARROWS:
+            dx, dy = (step * each for each in ARROWS[key])
+            if isinstance(region, Shape):
+                resize = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+                self._set_region(nudged(region, dx, dy, resize=resize))
+            else:
+                self._keep_view()
+                self.view.translateBy(x=5 * dx, y=5 * dy)
+        elif event.text() in ("+", "=", "-"):
+            self._keep_view()
+            self.view.scaleBy((1.25, 1.25) if event.text() == "-" else (0.8, 0.8))
+        elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self._set_region(None)
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.view.end_polygon()
+        else:
+            event.ignore()

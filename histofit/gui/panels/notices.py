@@ -1,0 +1,148 @@
+"""What the window has to say: errors, hints about the image, and the status bar."""
+
+from contextlib import suppress
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from histofit.errors import HistofitError
+from histofit.formats import image_files
+from histofit.gui.state.session import Session
+from histofit.gui.widgets.basic import ElidedLabel, Panel, described, framed, label, plain_tip, row, tool
+from histofit.remarks import exclusions, outside, printable, spike
+
+#: Seconds of work before it shows as progress.
+NOTICEABLE = 0.3
+MESSAGE_SECONDS = 6
+
+
+class Banner(Panel):
+    """An error stays until it is dismissed or the user moves on, and blocks nothing."""
+
+    list_wanted = Signal(list)
+
+    def __init__(self) -> None:
+        super().__init__("banner")
+        self.text = label(wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.offer = tool("Open as a list", "Open the folder's images one by one", self._take_offer, "link")
+        self._images: list[str] = []
+        layout = row(
+            self.text,
+            self.offer,
+            tool("Dismiss", "Dismiss this message", self.hide, image="close"),
+            margin=(14, 6, 8, 6),
+        )
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.hide()
+
+    def say(self, message: str) -> None:
+        self.text.setText(printable(message))
+        self.offer.hide()
+        self.show()
+
+    def offer_list(self, folder: str) -> None:
+        with suppress(HistofitError):
+            self._images = list(map(str, image_files(folder)))
+            self.offer.setVisible(len(self._images) > 1)
+
+    def _take_offer(self) -> None:
+        self.list_wanted.emit(self._images)
+
+
+class Hint(Panel):
+    """One line about what the bins do not show, with the click that mends it."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__("paper")
+        self._session, self.text = session, ElidedLabel()
+        self.leave_out = tool("Leave out", "Do not count this value", self._leave_out, "link")
+        self.bring_back = tool("Bring back", "Count the values that were left out", self._bring_back, "link")
+        line = framed(row(self.text, self.leave_out, self.bring_back, margin=(9, 1, 3, 1)), "hint")
+        line.setMinimumHeight(26)
+        self.setLayout(row(line, margin=(12, 8, 12, 0)))
+        session.analysed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        analysis, ignore = self._session.analysis, self._session.settings.counting.ignore
+        if analysis is None and not self._session.live.trouble:
+            return
+        lines = [self._session.live.trouble]
+        if analysis:
+            histogram = analysis.histogram
+            lines.append(spike(histogram))
+            if ignored := histogram.excluded.get("ignored"):
+                lines.append(f"{ignored:,} pixels are left out.")
+            elif ignore:
+                lines.append("No pixel has a value that is to be left out.")
+            lines += [outside(histogram), *histogram.source.notes]
+            lines += [analysis.phases.caveat] if analysis.phases else []
+        self.text.say(printable("  ".join(filter(None, lines))))
+        self.leave_out.setVisible(bool(analysis and analysis.histogram.spike))
+        self.bring_back.setVisible(bool(ignore))
+        self.setVisible(any(lines))
+
+    def _leave_out(self) -> None:
+        if (analysis := self._session.analysis) and analysis.histogram.spike:
+            ignore = *self._session.settings.counting.ignore, analysis.histogram.spike.value
+            self._session.change("counting", ignore=ignore)
+
+    def _bring_back(self) -> None:
+        self._session.change("counting", ignore=())
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, session: Session) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._session = session
+        self.facts, self.readout = label(), ElidedLabel(alignment=Qt.AlignmentFlag.AlignRight)
+        self.facts.setMinimumWidth(1)
+        self._task, self._bar = label(), described(QProgressBar(textVisible=False), "Progress", "")
+        self._bar.setFixedWidth(140)
+        self.cancel = tool("Cancel", "Stop this work (Esc)", session.cancel, "link")
+        self.progress = framed(row(self._task, self._bar, self.cancel))
+        self.progress.hide()
+        content = framed(row(self.facts, self.readout, self.progress, margin=(8, 0, 8, 0), spacing=16))
+        content.setFixedHeight(22)
+        self.addPermanentWidget(content, 1)
+        self._watch = QTimer(self, interval=100)
+        self._watch.timeout.connect(self._show_progress)
+        self._watch.start()
+        session.analysed.connect(self._show_facts)
+        session.told.connect(self._tell)
+        self._message = QTimer(self, interval=MESSAGE_SECONDS * 1000, singleShot=True)
+        self._message.timeout.connect(lambda: self.readout.say(""))
+
+    def show_readout(self, text: str) -> None:
+        """An empty readout clears the last one, but not a message."""
+        if text or not self._message.isActive():
+            self._message.stop()
+            self.readout.say(text)
+
+    def _tell(self, message: str) -> None:
+        self.readout.say(printable(message))
+        self._message.start()
+
+    def _show_facts(self) -> None:
+        image, analysis = self._session.image, self._session.analysis
+        if image is None:
+            return
+        name = self.fontMetrics().elidedText(printable(image.name), Qt.TextElideMode.ElideMiddle, 240)
+        size = f"{image.width}×{image.height}" + (f"×{image.frames}" if image.frames > 1 else "")
+        facts = [name, size, f"{image.bits}-bit" + {"f": " float", "i": " signed"}.get(image.dtype.kind, "")]
+        if analysis:
+            facts.append(
+                f"{analysis.histogram.pixels:,} pixels ({exclusions(analysis.histogram) or '0 excluded'})"
+            )
+        self.facts.setText("    ".join(facts))
+        self.facts.setToolTip(plain_tip(f"{image.format}: {printable(str(image.path or image.name))}"))
+
+    def _show_progress(self) -> None:
+        job = next((job for job in self._session.jobs if job.seconds > NOTICEABLE), None)
+        self.progress.setVisible(job is not None or self._session.live.waiting > NOTICEABLE)
+        self.cancel.setVisible(job is not None)
+        self._task.setText(printable(job.title)[:48] if job else "Fitting")
+        if self.progress.isVisible():
+            self._bar.setRange(0, 100 if job and job.share else 0)
+            self._bar.setValue(int(100 * job.share) if job else 0)

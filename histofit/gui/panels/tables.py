@@ -1,0 +1,135 @@
+"""The figures of an analysis, as tables that copy as tab-separated text."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem, QTabWidget
+
+from histofit.analysis import Analysis
+from histofit.export.table import delimited
+from histofit.gui.panels.table_content import Figures, Row, fit_figures, peak_figures, phase_figures
+from histofit.gui.state.session import Session
+from histofit.gui.theme import Theme
+from histofit.gui.widgets.basic import ElidedLabel, column, described, framed, swatch
+
+ROW_HEIGHT = 20
+
+
+class Table(QTableWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setWordWrap(False)
+        self.setAccessibleName(name)
+        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(ROW_HEIGHT - 4)
+        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.figures = Figures({}, [])
+
+    def show_figures(self, figures: Figures) -> None:
+        before, self.figures = self.figures, figures
+        same_shape = figures.columns == before.columns and len(figures.rows) == len(before.rows)
+        if not same_shape:
+            self._reshape(figures)
+        for line, row in enumerate(figures.rows):
+            if not same_shape or row != before.rows[line]:
+                self._fill(line, row, recolour=not same_shape or row.colour != before.rows[line].colour)
+
+    def as_text(self, lines: set[int] | None = None) -> str:
+        rows = [row.values for line, row in enumerate(self.figures.rows) if not lines or line in lines]
+        return delimited([list(self.figures.columns), *rows], "\t")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            QApplication.clipboard().setText(self.as_text({index.row() for index in self.selectedIndexes()}))
+        else:
+            super().keyPressEvent(event)
+
+    def _reshape(self, figures: Figures) -> None:
+        self.setRowCount(len(figures.rows))
+        self.setColumnCount(len(figures.columns))
+        for place, (name, tip) in enumerate(figures.columns.items()):
+            heading = _item(name, place)
+            heading.setToolTip(tip)
+            self.setHorizontalHeaderItem(place, heading)
+            for line in range(len(figures.rows)):
+                self.setItem(line, place, _item("", place))
+        if figures.rows:
+            widest = max(self.fontMetrics().horizontalAdvance(row.texts[0]) for row in figures.rows)
+            self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
+            self.setColumnWidth(0, max(widest + (34 if figures.rows[0].colour else 50), 60))
+
+    def _fill(self, line: int, row: Row, *, recolour: bool) -> None:
+        for place, text in enumerate(row.texts):
+            if item := self.item(line, place):
+                item.setText(text)
+                if place == 0 and recolour and row.colour:
+                    item.setIcon(swatch(row.colour, 10))
+
+
+def _item(text: str, place: int) -> QTableWidgetItem:
+    item = QTableWidgetItem(text)
+    side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
+    item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
+    return item
+
+
+@dataclass(frozen=True)
+class Page:
+    figures: Callable[[Analysis, Theme], Figures]
+    table: Table
+    note: ElidedLabel
+
+
+class Tables(QTabWidget):
+    """Only the page in view is kept up to date."""
+
+    def __init__(self, session: Session, theme: Theme) -> None:
+        super().__init__(documentMode=True)
+        self._session, self._theme, self._measured = session, theme, self._measuring(session)
+        self.pages = []
+        for name, figures in ("Fits", fit_figures), ("Peaks", peak_figures), ("Phases", phase_figures):
+            page = Page(figures, Table(name), ElidedLabel("muted"))
+            page.table.setToolTip("Ctrl+C copies the selected rows")
+            self.pages.append(page)
+            self.addTab(
+                framed(column(page.table, column(page.note, margin=(12, 0, 12, 4)), spacing=0), "paper"), name
+            )
+        self.tabBar().setDrawBase(False)
+        self.tabBar().setExpanding(False)
+        described(self.tabBar(), "Tables", "The figures of the fits, the peaks and the phases")
+        self.setMinimumHeight(110)
+        self.currentChanged.connect(self.refresh)
+        session.analysed.connect(self.refresh)
+        session.changed.connect(self._follow)
+
+    @property
+    def table(self) -> Table:
+        return self.pages[self.currentIndex()].table
+
+    def set_theme(self, theme: Theme) -> None:
+        self._theme = theme
+        self.refresh()
+
+    def refresh(self) -> None:
+        page, analysis = self.pages[self.currentIndex()], self._session.analysis
+        figures = page.figures(analysis, self._theme) if analysis else Figures({}, [])
+        page.table.show_figures(figures)
+        page.note.say(figures.note)
+
+    def _follow(self) -> None:
+        """Setting thresholds or phases brings their table to the front."""
+        before, self._measured = self._measured, self._measuring(self._session)
+        if self._measured != before:
+            self.setCurrentIndex(len(self.pages) - 1)
+
+    @staticmethod
+    def _measuring(session: Session) -> object:
+        return session.settings.thresholds, session.settings.phases, session.settings.models_phases

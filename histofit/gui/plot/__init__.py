@@ -1,0 +1,1 @@
+"""The plots, on screen and in exported figures."""

@@ -1,0 +1,38 @@
+"""A plot's frame: its axes, their labels and their colours."""
+
+import html
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+
+from histofit.gui.plot.scale import Axis, IntensityAxis
+from histofit.gui.theme import Theme
+
+AXIS_WIDTH = 58
+
+
+class Axes(pg.PlotWidget):
+    def __init__(self, left: Axis) -> None:
+        super().__init__(axisItems={"left": left, "bottom": IntensityAxis("bottom")}, enableMenu=False)
+        self.hideButtons()
+        self.disableAutoRange()
+        self.setMouseEnabled(True, False)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.getPlotItem().layout.setContentsMargins(4, 2, 14, 4)
+        left.setWidth(AXIS_WIDTH - 4)
+        self.getAxis("bottom").setTickDensity(1.6)
+        for axis in left, self.getAxis("bottom"):
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(maxTickLevel=0, maxTextLevel=0, tickLength=4, tickAlpha=255, tickTextOffset=4)
+
+    def dress(self, theme: Theme, pen_width: float, upward: str, across: str) -> None:
+        """With no label `across`, that axis has no numbers either."""
+        self.setBackground(QColor(theme.paper))
+        for side, text in ("left", upward), ("bottom", across):
+            axis = self.getAxis(side)
+            axis.setPen(theme.border, width=pen_width)
+            axis.setTextPen(theme.muted)
+            axis.setLabel(html.escape(text), color=theme.muted)
+            axis.showLabel(bool(text))
+        self.getAxis("bottom").setStyle(showValues=bool(across))

@@ -1,0 +1,1 @@
+"""What the window holds, and the work that keeps its results up to date."""

@@ -1,0 +1,124 @@
+"""What holds for every format: recognition, refusal, and leaving nothing behind."""
+
+import os
+import subprocess
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import psutil
+import pytest
+from numpy.testing import assert_array_equal
+
+from histofit.errors import HistofitError
+from histofit.formats import SUFFIXES, open_image
+from histofit.formats.guard import reading
+from tests.formats.formats import write_one_of_each
+from tests.formats.pixels import pixels, refusal, stack
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    return write_one_of_each(tmp_path_factory.mktemp("formats"))
+
+
+def test_format_comes_from_the_content(files, tmp_path):
+    misnamed = tmp_path / "größe 画像.png"
+    for file in files:
+        assert file.name.endswith(SUFFIXES)
+        misnamed.write_bytes(file.read_bytes())
+        assert len(np.unique(pixels(file))) > 1, file.name
+        assert_array_equal(pixels(misnamed), pixels(file))
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.4, 0.7])
+def test_every_format_cut_short_is_refused_quietly(files, tmp_path, share, caplog, capfd):
+    for file in files:
+        cut = tmp_path / file.name
+        cut.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+        assert refusal(cut).startswith(cut.name)
+    assert (caplog.text, capfd.readouterr().err) == ("", "")
+
+
+def test_file_cut_or_removed_after_opening_is_refused(files, tmp_path):
+    for file in files:
+        copy = tmp_path / file.name
+        copy.write_bytes(file.read_bytes())
+        image = open_image(copy)
+        copy.write_bytes(file.read_bytes()[: file.stat().st_size // 3])
+        assert refusal(image).startswith(copy.name)
+        copy.unlink()
+        assert refusal(image).startswith(copy.name)
+
+
+def test_no_file_stays_open_even_in_the_middle_of_a_read(files, small_blocks):
+    readers = [open_image(file).read(0, (0,)) for file in files]
+    assert all(next(reader).values.size for reader in readers)
+    assert not {entry.path for entry in psutil.Process().open_files()} & {
+        str(file.resolve()) for file in files
+    }
+
+
+def test_threads_can_read_one_image_at_once(files):
+    with ThreadPoolExecutor(4) as pool:
+        for image in map(open_image, files):
+            for result in pool.map(stack, [image] * 4):
+                assert_array_equal(result, stack(image))
+
+
+def test_only_the_reading_thread_is_silenced():
+    with reading("file"), ThreadPoolExecutor(1) as pool:
+        warnings.warn("from a decoder", stacklevel=1)
+        assert isinstance(pool.submit(warnings.warn, "from the program").exception(), UserWarning)
+    with pytest.raises(UserWarning):
+        warnings.warn("afterwards", stacklevel=1)
+
+
+@pytest.mark.parametrize(
+    ("head", "cause"),
+    [
+        (b"", "empty"),
+        (b"8BPS\0\1", "Photoshop"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0", "EPS"),
+        (b"%PDF-1.7", "PDF"),
+        (b"II*\0\x10\0\0\0CR\2\0", "camera raw"),
+        (b"\0\0\0\x18ftypcrx ", "camera raw"),
+        (b"FUJIFILMCCD-RAW", "camera raw"),
+        (b"ZISRAWFILE", "CZI"),
+        (b"\xda\xce\xbe\x0a", "ND2"),
+        (b"p\0\0\0\1\1\0\0*", "LIF"),
+        (b"II*\0\0\1\0\0", "directory"),
+        (b"Dear reader", "not an image"),
+    ],
+)
+def test_unsupported_formats_are_named(tmp_path, head, cause):
+    (tmp_path / "file.png").write_bytes(head)
+    assert cause in refusal(tmp_path / "file.png")
+
+
+def test_links_and_missing_files(tmp_path):
+    assert "only local files" in refusal("https://example.invalid/photo.png")
+    assert "gone.png does not exist" in refusal(tmp_path / "gone.png")
+    assert "not a file name" in refusal("")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_pipes_and_devices_are_not_opened(path):
+    os.mkfifo(path)
+    assert "not a regular file" in refusal(path)
+    assert "not a regular file" in refusal(os.devnull)
+
+
+@pytest.mark.parametrize(
+    ("frame", "channels", "cause"), [(1, (0,), "no frame 1"), (0, (1,), "channels: gray")]
+)
+def test_frame_or_channel_that_is_not_there(frame, channels, cause):
+    with pytest.raises(HistofitError, match=cause):
+        next(open_image([[1]]).read(frame, channels))
+
+
+def test_importing_loads_no_decoder():
+    code = "import sys, histofit.formats; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"PIL", "imagecodecs", "tifffile", "pydicom", "astropy", "pi_heif"} & set(loaded.split())

@@ -1,0 +1,196 @@
+"""The formats that hold one picture."""
+
+import io
+import struct
+import zlib
+
+import imagecodecs
+import netpbmfile
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from histofit.formats import GRAY, RGB, open_image
+from tests.formats.formats import HERE
+from tests.formats.pixels import assemble, noise, pixels, refusal
+
+
+def png(width, height, depth, rows=b"", interlace=0, **chunks):
+    """A gray PNG from its filtered rows."""
+    header = struct.pack(">IIBBBBB", width, height, depth, 0, 0, 0, interlace)
+    content = b"\x89PNG\r\n\x1a\n"
+    for name, data in {"IHDR": header, **chunks, "IDAT": zlib.compress(rows), "IEND": b""}.items():
+        body = name.encode() + data
+        content += struct.pack(">I", len(data)) + body + struct.pack(">I", zlib.crc32(body))
+    return content
+
+
+def test_shallow_png_keeps_its_values_and_its_transparent_gray(path):
+    path.write_bytes(png(4, 1, 2, b"\0\x1b", tRNS=b"\0\2", gAMA=struct.pack(">I", 30_000)))
+    values, opaque = assemble(path)
+    assert (open_image(path).bits, values.tolist()) == (2, [[0, 1, 2, 3]])
+    assert opaque.tolist() == [[True, True, False, True]]
+
+
+def test_interlaced_png_with_a_broken_profile_opens_quietly(path, caplog, capfd):
+    path.write_bytes(png(2, 2, 8, b"\0\1\0\2\0\3\4", interlace=1, iCCP=b"x\0\0" + zlib.compress(b"junk")))
+    assert pixels(path).tolist() == [[1, 2], [3, 4]]
+    assert (caplog.text, capfd.readouterr().err) == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("encode", "bits", "samples"),
+    [
+        (imagecodecs.png_encode, 16, 3),
+        (lambda a: imagecodecs.jpeg2k_encode(a, level=0, bitspersample=12), 12, 3),
+        (lambda a: imagecodecs.jpeg2k_encode(a, level=0, bitspersample=9, codecformat="j2k"), 9, 1),
+        (lambda a: imagecodecs.jpeg8_encode(a, lossless=True, bitspersample=14), 14, 1),
+        (lambda a: imagecodecs.avif_encode(a, level=100, bitspersample=10, speed=10), 10, 3),
+        (lambda a: imagecodecs.avif_encode(a, level=100, bitspersample=12, speed=10), 12, 1),
+    ],
+)
+def test_deep_pictures_keep_their_values(path, encode, bits, samples):
+    array = noise(20, 30, samples, dtype="u2", top=2**bits - 1).squeeze()
+    path.write_bytes(encode(array))
+    assert open_image(path).bits == bits
+    assert_array_equal(pixels(path), array)
+
+
+def test_twelve_bit_jpeg(path):
+    path.write_bytes(imagecodecs.jpeg8_encode(np.full((9, 9, 3), 3000, "u2"), level=100, bitspersample=12))
+    assert open_image(path).bits == 12
+    assert_allclose(pixels(path), 3000, atol=2)
+
+
+def test_signed_jpeg_2000(path):
+    array = noise(20, 30, dtype="i2") - 9000
+    path.write_bytes(imagecodecs.jpeg2k_encode(array, level=0))
+    assert_array_equal(pixels(path), array)
+
+
+def test_cmyk_jpeg_is_not_taken_for_rgba(path):
+    PIL.Image.new("CMYK", (8, 8), (255, 102, 0, 0)).save(path, "JPEG", quality=100)
+    values, opaque = assemble(path)
+    assert_allclose(values[0, 0], (0, 153, 255), atol=1)
+    assert opaque.all()
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "AVIF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation(path, form, orientation, small_blocks):
+    exif = PIL.Image.Exif()
+    exif[274] = orientation
+    PIL.Image.fromarray(noise(20, 30, 1).repeat(3, axis=2)).save(path, form, exif=exif, speed=10)
+    with PIL.Image.open(path) as reference:
+        assert_allclose(pixels(path), PIL.ImageOps.exif_transpose(reference), atol=2)
+
+
+@pytest.mark.parametrize("form", ["GIF", "PNG", "BMP"])
+def test_palette_resolves_to_colours(path, form):
+    picture = PIL.Image.fromarray(np.array([[0, 1]], "u1"))
+    picture.putpalette([10, 20, 30, 200, 100, 50])
+    picture.save(path, form, transparency=0)
+    values, opaque = assemble(path)
+    assert values[0, 1].tolist() == [200, 100, 50]
+    assert opaque.tolist() == [[form == "BMP", True]]
+
+
+@pytest.mark.parametrize("form", ["PNG", "WEBP", "AVIF", "JPEG2000"])
+def test_only_full_transparency_hides_a_pixel(path, form):
+    rgba = np.full((8, 9, 4), 255, "u1")
+    rgba[..., 3] = [0, 1, 255] * 3
+    PIL.Image.fromarray(rgba).save(path, form, quality=100)
+    assert_array_equal(assemble(path)[1], rgba[..., 3] > 0)
+
+
+@pytest.mark.parametrize("form", ["GIF", "PNG", "WEBP", "AVIF", "MPO"])
+def test_animation_gives_its_first_picture(path, form):
+    first, second = (PIL.Image.new("RGB", (16, 16), (level,) * 3) for level in (40, 200))
+    first.save(path, form, save_all=True, append_images=[second])
+    assert open_image(path).frames == 1
+    assert_allclose(pixels(path), 40, atol=2)
+
+
+def test_heic_keeps_ten_bits_and_is_turned():
+    image = open_image(HERE / "halves_10bit_turned.heic")
+    assert (image.bits, image.height, image.width, image.channels) == (10, 96, 64, RGB)
+    assert_allclose(pixels(image)[[0, -1], 0], [[200] * 3, [800] * 3], atol=2)
+
+
+def test_gray_heic():
+    image = open_image(HERE / "halves_gray.heic")
+    assert image.channels == GRAY
+    assert pixels(image)[0, [0, -1]].tolist() == [40, 220]
+
+
+@pytest.mark.parametrize(("magic", "shape"), [("P2", (9, 80)), ("P5", (9, 80)), ("P6", (9, 80, 3))])
+def test_netpbm_with_an_odd_maximum_is_not_rescaled(path, magic, shape, small_blocks):
+    array = noise(*shape, dtype="u2", top=1000)
+    netpbmfile.imwrite(path, array, magicnumber=magic, maxval=1000)
+    assert open_image(path).bits == 10
+    assert_array_equal(pixels(path), array)
+
+
+def test_pbm_pam_and_pfm(path):
+    path.write_bytes(b"P4 3 1\n\xa0")
+    assert pixels(path).tolist() == [[1, 0, 1]]
+    path.write_bytes(
+        b"P7\nWIDTH 2\nHEIGHT 1\nDEPTH 2\nMAXVAL 255\nTUPLTYPE GRAYSCALE_ALPHA\nENDHDR\n\5\0\6\1"
+    )
+    assert [part.tolist() for part in assemble(path)] == [[[5, 6]], [[False, True]]]
+    path.write_bytes(b"Pf\n1 2\n-1.0\n" + np.array([0.5, 2], "<f4").tobytes())
+    assert pixels(path).tolist() == [[2], [0.5]]
+
+
+def test_value_beyond_the_declared_depth_is_refused(path):
+    path.write_bytes(b"P5 1 1 15\n\xff")
+    assert "declares 4 bits" in refusal(path)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_jpeg_with_junk_opens_and_jpeg_cut_anywhere_does_not(path, progressive):
+    buffer = io.BytesIO()
+    PIL.Image.fromarray(noise(16, 16, 3)).save(buffer, "JPEG", progressive=progressive)
+    jpeg = buffer.getvalue()
+    path.write_bytes(jpeg[:20] + b"junk" + jpeg[20:] + b"trailer \xff\xd8")
+    assert_array_equal(pixels(path), imagecodecs.jpeg8_decode(jpeg))
+    for length in range(1, len(jpeg), 3):
+        path.write_bytes(jpeg[:length])
+        assert path.name in refusal(path)
+
+
+def test_200_megapixels_are_admitted_and_far_more_are_refused_from_the_header(path):
+    jpeg = imagecodecs.jpeg8_encode(noise(17, 19, 3))
+    path.write_bytes(jpeg.replace(struct.pack(">HH", 17, 19), struct.pack(">HH", 12_240, 16_320), 1))
+    assert open_image(path).width == 16_320
+    path.write_bytes(png(30_000, 30_000, 8))
+    assert "500 megapixels" in refusal(path)
+
+
+def test_deep_avif_animation_gives_its_first_picture(path):
+    frames = noise(3, 16, 16, 3, dtype="u2", top=1023)
+    path.write_bytes(imagecodecs.avif_encode(frames, level=100, bitspersample=10, speed=10))
+    assert open_image(path).bits == 10
+    assert_array_equal(pixels(path), frames[0])
+
+
+def test_jpeg_2000_whose_components_all_skip_points(path):
+    array = noise(20, 30, 3)
+    stream = bytearray(imagecodecs.jpeg2k_encode(array, level=0, codecformat="j2k"))
+    # The same samples, on every second point of a grid and a tile twice as large.
+    stream[8:16] = stream[24:32] = struct.pack(">II", 59, 39)
+    stream[42:51] = b"\7\2\2" * 3
+    path.write_bytes(stream)
+    assert_array_equal(pixels(path), array)
+
+
+def test_gray_bmp_is_gray(path):
+    PIL.Image.fromarray(noise(5, 6)).save(path, "BMP")
+    assert_array_equal(pixels(path), noise(5, 6))
+
+
+def test_cmyk_pam(path):
+    path.write_bytes(b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE CMYK\nENDHDR\n\xff\x66\0\0")
+    assert pixels(path).tolist() == [[[0, 153, 255]]]
