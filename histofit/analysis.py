@@ -9,11 +9,11 @@ from typing import Protocol, TypeVar
 from histofit.arrays import Floats
 from histofit.counting.count import ImageSource, Recounter
 from histofit.counting.histogram import Histogram
-from histofit.counting.pieces import Progress, unwatched
 from histofit.counting.settings import Counting
 from histofit.errors import HistofitError, NothingToCount
 from histofit.formats import RGB, open_image
 from histofit.measure import Classes, Landscape, PhaseFit, Phases, find_peaks
+from histofit.progress import Progress, unwatched
 from histofit.settings import Settings
 from histofit.solvers.fit import Fit, Method
 

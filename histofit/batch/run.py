@@ -14,13 +14,13 @@ from histofit.batch.plan import SUMMARY, find_images, name_results
 from histofit.batch.summary import CANCELLED, OK, Row, summary_table
 from histofit.batch.workers import Workers
 from histofit.counting.axis import Extent
-from histofit.counting.pieces import Progress, unwatched
 from histofit.counting.regions import mask_files
 from histofit.errors import HistofitError, describe
 from histofit.export.atomic import write
 from histofit.export.files import Draw
 from histofit.machine import cores
 from histofit.options import Option
+from histofit.progress import Progress, unwatched
 from histofit.settings import Settings
 
 T = TypeVar("T")

@@ -12,7 +12,6 @@ from pathlib import Path
 from histofit.analysis import Analysis, analyze_image
 from histofit.cli.flags import Parser, add_settings, as_help, chosen_settings
 from histofit.counting.count import Recounter
-from histofit.counting.pieces import Progress, unwatched
 from histofit.errors import HistofitError
 from histofit.export.files import checked_suffix, save
 from histofit.export.mask import TIFF_SUFFIXES, advice, save_mask
@@ -20,6 +19,7 @@ from histofit.export.table import histogram_table
 from histofit.formats import open_image
 from histofit.gui import draw, run
 from histofit.machine import load_solvers, sample_path
+from histofit.progress import Progress, unwatched
 from histofit.remarks import printable, remarks
 from histofit.version import __version__
 

@@ -10,12 +10,12 @@ from histofit.arrays import Array, Bools, Floats, Ints
 from histofit.counting.axis import Extent, even_edges
 from histofit.counting.continuous import Sketch
 from histofit.counting.histogram import Histogram, Source, Spike, pixels_at_most
-from histofit.counting.pieces import Progress
 from histofit.counting.piles import are_piles, tallest_pile
 from histofit.counting.regions import mask_files
 from histofit.counting.selection import Selection
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Tally
+from histofit.progress import Progress
 
 
 def bin_tally(

@@ -13,13 +13,14 @@ from histofit.counting.axis import Extent
 from histofit.counting.binning import as_stored, bin_tally, with_cuts
 from histofit.counting.continuous import HELD_BYTES, Unlisted, tally_sorted
 from histofit.counting.histogram import Histogram
-from histofit.counting.pieces import Piece, Progress, unwatched
+from histofit.counting.pieces import Piece
 from histofit.counting.selection import Selection
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Tally, tally_table
 from histofit.errors import NothingToCount
 from histofit.formats import Block, Image, open_image
 from histofit.memo import Memo
+from histofit.progress import Progress, unwatched
 
 ImageSource = str | os.PathLike[str] | ArrayLike | Image
 

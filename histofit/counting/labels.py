@@ -7,8 +7,9 @@ import numpy as np
 
 from histofit.arrays import Array, Bools
 from histofit.counting.binning import as_stored
-from histofit.counting.pieces import Piece, Progress
+from histofit.counting.pieces import Piece
 from histofit.counting.selection import Selection
+from histofit.progress import Progress
 
 
 def label(

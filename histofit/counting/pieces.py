@@ -13,19 +13,14 @@ from histofit.arrays import Array, Bools
 from histofit.counting.channels import Channel, combine
 from histofit.formats import Image
 from histofit.machine import cores
+from histofit.progress import Progress
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-#: Told the share of the work that is done. It may raise `Cancelled`.
-Progress = Callable[[float], None]
 PIECE = 1 << 21
 #: Counting is bound by memory past this.
 MOST_THREADS = 4
-
-
-def unwatched(share: float) -> None:
-    """The progress callback of a caller that has none."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,11 +11,12 @@ import numpy as np
 
 from histofit.arrays import Array, Bools
 from histofit.counting.channels import Channel, find_channel
-from histofit.counting.pieces import Piece, Progress, in_parallel, pieces, watched
+from histofit.counting.pieces import Piece, in_parallel, pieces, watched
 from histofit.counting.regions import Region, Shape, Stencil, stencils
 from histofit.counting.settings import Counting
 from histofit.errors import HistofitError
 from histofit.formats import Image
+from histofit.progress import Progress
 
 R = TypeVar("R")
 OUTSIDE = "outside the region"

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from histofit.arrays import Floats, Ints
-from histofit.counting.pieces import Progress
 from histofit.counting.selection import Selection
 from histofit.counting.tables import count_levels
+from histofit.progress import Progress
 
 
 def exact_scale(largest: float) -> float:

@@ -9,11 +9,11 @@ from histofit.analysis import Analysis
 from histofit.arrays import Array
 from histofit.counting.count import ImageSource
 from histofit.counting.labels import label_frames
-from histofit.counting.pieces import Progress, unwatched
 from histofit.counting.selection import Selection
 from histofit.errors import HistofitError
 from histofit.export.atomic import replacing
 from histofit.formats import open_image
+from histofit.progress import Progress, unwatched
 from histofit.version import SOFTWARE
 
 #: Past this many pixels, a TIFF may outgrow 32-bit offsets.

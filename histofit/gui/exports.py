@@ -13,7 +13,6 @@ from PySide6.QtWidgets import (
 )
 
 from histofit.analysis import Analysis
-from histofit.counting.pieces import Progress
 from histofit.export.files import save
 from histofit.export.mask import mask_suffix, save_mask, why_no_mask
 from histofit.export.table import histogram_table
@@ -22,6 +21,7 @@ from histofit.gui.plot import figure
 from histofit.gui.state.live import OVERTAKEN
 from histofit.gui.state.session import Session
 from histofit.gui.widgets.basic import present
+from histofit.progress import Progress
 
 FILTERS = {
     ".csv": "CSV table (*.csv)",

@@ -9,10 +9,11 @@ from histofit.arrays import Array, Bools
 from histofit.counting.binning import as_stored
 from histofit.counting.channels import Channel, combine
 from histofit.counting.labels import label
-from histofit.counting.pieces import Piece, Progress, pieces, watched
+from histofit.counting.pieces import Piece, pieces, watched
 from histofit.counting.regions import Mask, Shape, Stencil
 from histofit.counting.settings import Counting
 from histofit.formats import Image
+from histofit.progress import Progress
 
 LARGEST_BYTES = 80 << 20
 TINT = 0.5

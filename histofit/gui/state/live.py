@@ -7,10 +7,10 @@ from typing import Any
 
 from histofit.analysis import Analysis, analyze_image
 from histofit.counting.count import Recounter
-from histofit.counting.pieces import Progress
 from histofit.errors import Cancelled, HistofitError, describe
 from histofit.gui.state.steps import ParallelSteps
 from histofit.gui.state.worker import Lane, courier
+from histofit.progress import Progress
 from histofit.settings import Settings
 
 #: Seconds after which a count that is no longer wanted is dropped. A quicker one is drawn, for a live drag.

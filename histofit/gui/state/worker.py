@@ -11,8 +11,8 @@ from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
 
-from histofit.counting.pieces import Progress
 from histofit.errors import Cancelled, HistofitError, describe
+from histofit.progress import Progress
 
 T = TypeVar("T")
 
