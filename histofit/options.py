@@ -2,9 +2,7 @@
 
 import dataclasses
 import math
-import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, Literal
@@ -58,8 +56,8 @@ class Option:
             if isinstance(value, bool):
                 return value
         elif isinstance(value, str):
-            if value in self.choices or (self.auto and value == "auto"):
-                return value
+            if (word := value.lower()) in self.choices or (self.auto and word == "auto"):
+                return word
         elif not self.choices and isinstance(value, Real) and not isinstance(value, bool):
             number = _as_float(value)
             inside = self.low <= number <= self.high and not (self.above and number == self.low)
@@ -92,6 +90,13 @@ class Options:
         return {f.name: f.metadata["option"] for f in dataclasses.fields(cls) if f.metadata}
 
 
+def require_known(owner: str, names: Iterable[object], known: Iterable[str]) -> None:
+    choices = list(known)
+    for name in names:
+        if name not in choices:
+            raise HistofitError(f"{owner} has no {name!r}; it has {', '.join(choices)}.")
+
+
 def numbers(name: str, value: object) -> tuple[float, ...]:
     """One finite number or several, as a tuple."""
     found: list[Any] = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
@@ -105,19 +110,3 @@ def _as_float(number: Real) -> float:
         return float(number)
     except OverflowError:
         return math.inf
-
-
-def typed(text: str) -> int | float | str:
-    """A number if `text` reads as one, with a decimal point or comma. The setting decides what is allowed."""
-    plain = text.strip().replace("−", "-")
-    # 1,024 may be a thousand or about one, so it stays text and is refused.
-    if not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain):
-        for kind in int, float:
-            with suppress(ValueError):
-                return kind(plain.replace(",", "."))
-    return text
-
-
-def typed_list(text: str) -> list[Any]:
-    """Numbers apart by commas, spaces or semicolons. Beside semicolons, a comma is a decimal one."""
-    return [typed(word) for word in text.replace(";" if ";" in text else ",", " ").split()]

@@ -1,12 +1,13 @@
 """Everything that the user can choose, as one frozen value."""
 
+import dataclasses
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from histofit.counting.settings import Counting
 from histofit.errors import HistofitError
 from histofit.measure import Phases, Thresholds
-from histofit.options import Option, Options, option
+from histofit.options import Option, Options, option, require_known
 from histofit.solvers.adaptive import Adaptive
 from histofit.solvers.fit import Method
 from histofit.solvers.kernel import KernelRegression
@@ -63,11 +64,17 @@ class Settings:
     figure: Figure = field(default_factory=Figure)
 
     def __post_init__(self) -> None:
+        for method in self.methods:
+            if getattr(method, "key", None) not in METHOD_KEYS:
+                raise HistofitError(
+                    f"{method!r} is not one of the methods. Call its fit() yourself, or add its class to "
+                    "METHODS in histofit/settings.py."
+                )
         given = {method.key: method for method in self.methods}
         object.__setattr__(self, "methods", tuple(given.get(kind.key) or kind() for kind in METHODS))
         on = {FITS.check("Each of the fits", key) for key in self.fits}
         object.__setattr__(self, "fits", tuple(key for key in FITS.choices if key in on))
-        SMOOTHED.check("smoothed", self.smoothed)
+        object.__setattr__(self, "smoothed", SMOOTHED.check("smoothed", self.smoothed))
 
     @property
     def groups(self) -> dict[str, Options]:
@@ -80,15 +87,22 @@ class Settings:
 
     def using(self, *groups: Options) -> "Settings":
         """These settings with some groups replaced: `using(Lowess(4), Thresholds("otsu"))`."""
+        for group in groups:
+            if not isinstance(group, Method | Counting | Thresholds | Phases | Figure):
+                raise HistofitError(f"using() takes groups of settings, such as Lowess(4), not {group!r}.")
         methods = self.methods + tuple(group for group in groups if isinstance(group, Method))
         others: dict[str, Any] = {group.key: group for group in groups if not isinstance(group, Method)}
         return replace(self, methods=methods, **others)
 
     def changed(self, key: str, **fields: Any) -> "Settings":
         """These settings with fields of one group replaced: `changed("lowess", bandwidth=4)`."""
+        require_known("Settings", [key], self.groups)
+        require_known(key, fields, (field.name for field in dataclasses.fields(self.groups[key])))
         if key == Counting.key and fields.keys() & {"bins", "value_range"}:
             fields.setdefault("edges", None)  # They suited the old bins, and would make a comb of the new.
         return self.using(replace(self.groups[key], **fields))
 
     def switched(self, key: str, on: bool) -> "Settings":
+        """These settings with a method, or "phases", turned on or off: `switched("ols", False)`."""
+        key = FITS.check("What is switched", key)
         return replace(self, fits=(*self.fits, key) if on else tuple(set(self.fits) - {key}))

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from histofit.analysis import Analysis, analyze_image
-from histofit.cli.flags import Parser, add_settings, as_help, chosen_settings
+from histofit.cli.flags import Parser, add_settings, as_help, chosen_settings, say
 from histofit.counting.count import Recounter
 from histofit.errors import HistofitError
 from histofit.export.files import checked_suffix, save
 from histofit.export.mask import TIFF_SUFFIXES, advice, save_mask
 from histofit.export.table import histogram_table
-from histofit.formats import open_image
+from histofit.formats import RGB, open_image
 from histofit.gui import draw, run
 from histofit.machine import load_solvers, sample_path
 from histofit.progress import Progress, unwatched
@@ -37,7 +37,8 @@ def window(words: list[str]) -> int:
     parser.add_argument("--version", action="version", version=f"histofit {__version__}")
     add_settings(parser)
     parsed = parser.parse_intermixed_args(words)
-    return run([str(sample_path())] * parsed.sample + parsed.images, chosen_settings(parser, parsed))
+    paths = [str(sample_path())] * parsed.sample + parsed.images
+    return run(paths, chosen_settings(parser, parsed, paths))
 
 
 def fit(words: list[str]) -> int:
@@ -59,7 +60,8 @@ def fit(words: list[str]) -> int:
     parser.add_argument("--mask", type=Path, metavar="FILE", help="write the label mask, as .png or .tif")
     add_settings(parser)
     parsed = parser.parse_args(words)
-    settings = chosen_settings(parser, parsed)
+    source_path = sample_path() if parsed.sample else parsed.image
+    settings = chosen_settings(parser, parsed, [source_path])
     try:
         suffixes = set(map(checked_suffix, parsed.output))
     except HistofitError as error:
@@ -69,7 +71,10 @@ def fit(words: list[str]) -> int:
     if parsed.mask and parsed.mask.resolve() in map(Path.resolve, parsed.output):
         parser.error("The mask and the figure need different names.")
 
-    image = open_image(sample_path() if parsed.sample else parsed.image)
+    image = open_image(source_path)
+    # A batch lets a grey picture stand for each of its colours, as it may be one among photographs.
+    if len(image.channels) == 1 and str(settings.counting.channel).lower() in RGB:
+        raise HistofitError(f"{image.name} is grey, and has no channel {settings.counting.channel}.")
     counter = Recounter(image, hold=bool(parsed.mask) or settings.figure.colours)
     # Decoders release the interpreter, so the solvers' libraries can load meanwhile.
     threading.Thread(target=load_solvers).start()
@@ -113,7 +118,7 @@ def batch(words: list[str]) -> int:
     )
     add_settings(parser)
     parsed = parser.parse_intermixed_args(words)
-    settings = chosen_settings(parser, parsed)
+    settings = chosen_settings(parser, parsed, parsed.paths)
     try:
         JOBS.check("--jobs", parsed.jobs)
         MEMORY.check("--memory", parsed.memory)
@@ -134,8 +139,8 @@ def batch(words: list[str]) -> int:
         )
     failed = [row for row in rows if row["status"] != OK]
     for row in failed:
-        _say(f"{row['file']}: {row['status']}")
-    _say(f"{len(rows) - len(failed)} of {len(rows)} images done; see {Path(parsed.output, 'summary.csv')}")
+        say(f"{row['file']}: {row['status']}")
+    say(f"{len(rows) - len(failed)} of {len(rows)} images done; see {Path(parsed.output, 'summary.csv')}")
     return 1 if failed else 0
 
 
@@ -163,7 +168,7 @@ def _remark(analysis: Analysis, *, measured: bool) -> None:
     if analysis.phases and analysis.phases.caveat:
         lines.append(analysis.phases.caveat)
     for line in lines:
-        _say(line)
+        say(line)
 
 
 def _print(text: str) -> None:
@@ -174,7 +179,3 @@ def _print(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             raise HistofitError(f"Could not write to standard output: {error.strerror}.") from error
-
-
-def _say(line: str) -> None:
-    print(f"histofit: {printable(line)}", file=sys.stderr)

@@ -1,15 +1,24 @@
 """A flag for every setting, derived from the settings themselves."""
 
 import argparse
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from histofit.batch.plan import find_images
+from histofit.counting.count import histogram
+from histofit.counting.histogram import Histogram
 from histofit.counting.regions import SHAPES, Mask, Polygon, Region
 from histofit.errors import HistofitError
 from histofit.export.stored import load_settings
-from histofit.options import Option, typed, typed_list
-from histofit.settings import FITS, SMOOTHED, Settings
+from histofit.options import Option
+from histofit.remarks import printable
+from histofit.settings import FITS, METHOD_KEYS, SMOOTHED, Settings
+from histofit.typed import typed, typed_intensities, typed_list
 
 
 class Parser(argparse.ArgumentParser):
@@ -41,13 +50,16 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
                 section.add_argument(flag, dest=f"{key}.{name}", **details)
 
 
-def chosen_settings(parser: argparse.ArgumentParser, parsed: argparse.Namespace) -> Settings:
-    """The defaults, then the report's settings, then the flags."""
-    given = vars(parsed)
+def chosen_settings(parser: Parser, parsed: argparse.Namespace, paths: Sequence[str | Path]) -> Settings:
+    """The defaults, then the report's settings, then the flags. `paths` are the images that they are for."""
+    given = dict(vars(parsed))
     settings = load_settings(given["settings"]) if "settings" in given else Settings()
     if "thresholds.values" in given:
         given.setdefault("thresholds.method", "manual")
+    image = cache(lambda: _first_frame(paths, given.get("counting.channel", settings.counting.channel)))
     try:
+        for name in given.keys() & {"thresholds.values", "counting.ignore"}:
+            given[name] = [value for text in given[name] for value in typed_intensities(text, image)]
         settings = replace(settings, **{name: given[name] for name in ("fits", "smoothed") if name in given})
         for key in settings.groups:
             fields = {
@@ -56,7 +68,34 @@ def chosen_settings(parser: argparse.ArgumentParser, parsed: argparse.Namespace)
             settings = settings.changed(key, **fields)
     except HistofitError as error:
         parser.error(str(error))
+    _tell_idle_flags(parser, [name.split(".") for name in given if "." in name], settings)
     return settings.switched("phases", True) if "phases.count" in given else settings
+
+
+def say(line: str) -> None:
+    print(f"histofit: {printable(line)}", file=sys.stderr)
+
+
+def _first_frame(paths: Sequence[str | Path], channel: str | int | None) -> Histogram | None:
+    for path in find_images(paths, stacks=False):
+        with suppress(HistofitError):  # The command reports that.
+            return histogram(path, channel=channel, frame=0)
+    return None
+
+
+def _tell_idle_flags(parser: Parser, given: list[list[str]], settings: Settings) -> None:
+    """Other thresholds than those that were meant are an error, and other flags without effect a remark."""
+    rule = settings.thresholds
+    for key, name in given:
+        group, spec = settings.groups[key], settings.groups[key].options().get(name)
+        idle = not spec.applies(group) if spec else name == "values" and rule.method != "manual"
+        if idle and group is rule:
+            wanted = "manual" if name == "values" else "multiotsu"
+            parser.error(f"--{key}-{name} is for --thresholds-method {wanted}, not {rule.method}.")
+        elif idle:
+            say(f"--{key}-{name} has no effect beside the other settings of {group.title}.")
+        elif key in METHOD_KEYS and key not in (*settings.fits, settings.smoothed):
+            say(f"--{key}-{name} has no effect, as {key} is not among --fits.")
 
 
 def as_help(spec: Option) -> str:
@@ -74,13 +113,25 @@ def _add(section: Any, flag: str, dest: str, spec: Option, default: object) -> N
 
 
 def _value(text: str) -> object:
-    return None if text.lower() in ("none", "all") else typed(text)
+    return None if text.lower() == "none" else typed(text)
+
+
+def _frame(text: str) -> object:
+    return None if text.lower() == "all" else _value(text)
+
+
+def _channel(text: str) -> object:
+    if text.lower() == "all":
+        raise argparse.ArgumentTypeError(
+            "channels are counted one at a time. Name one, or overlay a photograph's with --figure-colours"
+        )
+    return _value(text)
 
 
 def _region(text: str) -> Region | None:
-    kind, _, rest = text.partition(":")
+    kind, _, rest = text.lower().partition(":")
     if kind not in SHAPES:
-        return None if text == "none" else Mask(Path(text))
+        return None if text.lower() == "none" else Mask(Path(text))
     values: list[Any] = typed_list(rest)
     try:
         if kind == "polygon":
@@ -94,12 +145,12 @@ def _region(text: str) -> Region | None:
 
 _BY_HAND: dict[tuple[str, str], dict[str, Any]] = {
     ("counting", "channel"): {
-        "type": _value,
+        "type": _channel,
         "metavar": "NAME",
         "help": "luma, red, green, blue, or a channel's name or index from 0",
     },
     ("counting", "frame"): {
-        "type": _value,
+        "type": _frame,
         "metavar": "N",
         "help": "one frame of a stack, from 0 (default: all)",
     },
@@ -115,14 +166,13 @@ _BY_HAND: dict[tuple[str, str], dict[str, Any]] = {
         "help": "rectangle:X,Y,WIDTH,HEIGHT, ellipse:X,Y,WIDTH,HEIGHT, polygon:X,Y,X,Y,... or a mask file",
     },
     ("counting", "ignore"): {
-        "type": typed_list,
-        "action": "extend",
+        "action": "append",
         "metavar": "A,B",
         "help": "values to leave out, such as padding",
     },
     ("figure", "caption"): {"metavar": "TEXT", "help": "the title (default: the name of the image)"},
     ("thresholds", "values"): {
-        "type": typed_list,
+        "action": "append",
         "metavar": "A,B",
         "help": "thresholds by hand; each belongs to the class below it",
     },

@@ -30,7 +30,7 @@ def channels_of(image: Image) -> list[Channel]:
 def find_channel(image: Image, wanted: str | int | None) -> Channel:
     choices = channels_of(image)
     # A grey picture is a colour picture whose red, green, blue and luma are all the same.
-    if wanted is None or (len(choices) == 1 and wanted in ("luma", *RGB)):
+    if wanted is None or (len(choices) == 1 and str(wanted).lower() in ("luma", *RGB)):
         return choices[0]
     for channel in choices:
         if channel.indices == (wanted,) or channel.name.casefold() == str(wanted).casefold():

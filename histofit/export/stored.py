@@ -13,6 +13,7 @@ import numpy as np
 
 from histofit.counting.regions import SHAPES, Mask, Region
 from histofit.errors import HistofitError
+from histofit.options import require_known
 from histofit.settings import Settings
 
 FORMAT = "histofit report"
@@ -83,10 +84,7 @@ def _settings(content: Any, folder: Path) -> Settings:
 def _known(section: str, fields: Any, names: Iterable[str]) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise HistofitError(f"the section {section!r} is missing or damaged.")
-    known = list(names)
-    for name in fields:
-        if name not in known:
-            raise HistofitError(f"{section} has no {name!r}; it has {', '.join(known)}.")
+    require_known(section, fields, names)
     return fields
 
 

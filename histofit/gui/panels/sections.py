@@ -12,7 +12,7 @@ from histofit.gui.widgets.basic import Panel, column, described, framed, label, 
 from histofit.gui.widgets.editors import Box, Choice, Editor, Switch, editor, name_of
 from histofit.measure import Phases, Thresholds
 from histofit.memo import Latest
-from histofit.options import Options, typed_list
+from histofit.options import Options
 from histofit.settings import METHODS, SMOOTHED
 
 WIDTH = 326
@@ -108,7 +108,7 @@ class PhaseSection(FitSection):
 class ThresholdSection(Section):
     def __init__(self, session: Session) -> None:
         super().__init__(session, Thresholds, label(Thresholds.title))
-        self.values = Box(lambda text: session.cut_at(typed_list(text)))
+        self.values = Box(lambda text: session.type_values("thresholds", "values", text, method="manual"))
         self.values.setObjectName("thresholds.values")
         self.values.setPlaceholderText("None")
         tip = "Type thresholds, or drag them on the plot. A pixel equal to one is in the class below it."

@@ -12,9 +12,9 @@ from histofit.gui.state.session import Session
 from histofit.gui.widgets.basic import Panel, button, chip, described, framed, label, row, tool
 from histofit.gui.widgets.editors import Box, Choice, editor
 from histofit.memo import Latest
-from histofit.options import typed, typed_list
 from histofit.remarks import number, printable
 from histofit.settings import Figure
+from histofit.typed import typed
 
 
 class Toolbar(Panel):
@@ -47,7 +47,7 @@ class Toolbar(Panel):
         self._low = described(Box(partial(self._set_range, 0), 72), "Range from", "The lowest value to bin")
         self._high = described(Box(partial(self._set_range, 1), 72), "Range to", "The highest value to bin")
         self._auto = chip("Auto", "Choose the range from the data", self._toggle_range, "counting.auto")
-        self._ignore = Box(lambda text: session.change("counting", ignore=typed_list(text)), 84)
+        self._ignore = Box(lambda text: session.type_values("counting", "ignore", text), 84)
         described(self._ignore, "Leave out", "Values that are not counted, such as padding: 0, 255")
         self._ignore.setPlaceholderText("None")
         for name, box in ("low", self._low), ("high", self._high), ("ignore", self._ignore):

@@ -18,6 +18,7 @@ from histofit.gui.state.document import Document, carried_over, mask_of, read_pr
 from histofit.gui.state.live import LiveAnalysis
 from histofit.gui.state.worker import Job, Lane
 from histofit.settings import Settings
+from histofit.typed import typed_intensities
 
 
 class Session(QObject):
@@ -102,6 +103,15 @@ class Session(QObject):
             self.use(self.settings.changed(key, **fields))
         except HistofitError as error:
             self.failed.emit(str(error))
+
+    def type_values(self, key: str, name: str, text: str, **more: Any) -> None:
+        """Sets a list of intensities from what was typed."""
+        try:
+            values = typed_intensities(text, lambda: self.analysis.histogram if self.analysis else None)
+        except HistofitError as error:
+            self.failed.emit(str(error))
+        else:
+            self.change(key, **{name: values}, **more)
 
     def cut_at(self, thresholds: Sequence[Any]) -> None:
         self.change("thresholds", method="manual", values=thresholds)

@@ -8,7 +8,8 @@ from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QStyledItemDelegate, QWidget
 
 from histofit.gui.widgets.basic import chip, described, row
-from histofit.options import Option, typed
+from histofit.options import Option
+from histofit.typed import typed
 
 SLIDER_STEPS = 300
 #: Whole numbers are picked from a list where there are at most this many.
