@@ -1,8 +1,19 @@
 """Path or array → Image: one file for each family of formats."""
 
-from histofit.formats.folder import image_files
 from histofit.formats.image import GRAY, RGB, Block, Image
+from histofit.formats.listing import image_files
 from histofit.formats.opening import open_image
-from histofit.formats.signatures import SUFFIXES
+from histofit.formats.signatures import SUFFIXES, is_picture
+from histofit.formats.software import written_by_histofit
 
-__all__ = ["GRAY", "RGB", "SUFFIXES", "Block", "Image", "image_files", "open_image"]
+__all__ = [
+    "GRAY",
+    "RGB",
+    "SUFFIXES",
+    "Block",
+    "Image",
+    "image_files",
+    "is_picture",
+    "open_image",
+    "written_by_histofit",
+]

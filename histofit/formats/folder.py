@@ -1,8 +1,5 @@
-"""The images in a folder, and a folder of slices as one stack."""
+"""A folder of slices as one stack."""
 
-import os
-import re
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,48 +8,9 @@ import numpy as np
 
 from histofit.formats import file
 from histofit.formats.guard import Refusal, reading
+from histofit.formats.image import GRAY
+from histofit.formats.listing import Kind, slice_files
 from histofit.formats.raster import Fetch, Pixels, Raster, Window
-from histofit.formats.signatures import OTHER_SUFFIXES, SUFFIXES, identify
-from histofit.version import SOFTWARE
-
-_NOT_IMAGES = (".txt", ".csv", ".tsv", ".json", ".xml", ".md", ".log", ".ini", ".db", ".ovr", ".msk", ".thm")
-
-
-def image_files(folder: str | os.PathLike[str]) -> list[Path]:
-    """The images directly in a folder, with 2 before 10. One that is only named like an image is kept."""
-    with reading(os.fspath(folder)):
-        return sorted(filter(_is_image, Path(folder).iterdir()), key=_natural)
-
-
-def _is_image(path: Path) -> bool:
-    name = path.name.lower()
-    if name.startswith(".") or name == "dicomdir" or name.endswith(_NOT_IMAGES) or path.is_dir():
-        return False
-    if name.endswith(SUFFIXES + OTHER_SUFFIXES):
-        # A mask that was exported beside its slices is not another slice.
-        return not (path.stem.endswith(("-mask", "-figure")) and starts_with_mark(path, SOFTWARE))
-    try:
-        return path.is_file() and bool(identify(path))
-    except PermissionError:
-        # It may be a DICOM slice, and a stack must not lose one in silence.
-        return not path.suffix[1:].isalpha()
-    except Exception:
-        return False
-
-
-def starts_with_mark(path: Path, *marks: str) -> bool:
-    """Whether one of these texts is near the start of a file."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                head = file.read(1024)
-            return any(mark.encode() in head for mark in marks)
-    return False
-
-
-def _natural(path: Path) -> tuple[list[str | int], str]:
-    parts = re.split(r"(\d+)", path.stem.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
 
 
 def describe(folder: Path) -> Raster:
@@ -101,12 +59,14 @@ def _slices(folder: Path) -> dict[Path, Raster]:
     """Each slice's description, in the order of the stack."""
     slices: dict[Path, Raster] = {}
     covered: set[Path] = set()
-    for path in image_files(folder):
+    for path, kind in slice_files(folder).items():
         # The parts of a multi-file OME-TIFF all describe the same stack.
         if covered and path.resolve() in covered:
             continue
         with reading(path.name):
             raster = file.describe(path)
+            if kind is Kind.EXPORT and raster.channels != GRAY:
+                continue  # A figure among masks.
             first = next(iter(slices.values()), raster)
             _require_alike(raster, first)
         covered.update(part.resolve() for part in raster.files[1:])

@@ -1,6 +1,8 @@
 """Which format a file is in, from its first bytes."""
 
+import os
 import re
+import zlib
 from pathlib import Path
 
 from histofit.formats.guard import Refusal, unsupported
@@ -82,23 +84,38 @@ _UNSUPPORTED = {
     "an iOS-optimised PNG": rb"\x89PNG.{8}CgBI",
     "a QOI file": rb"qoif",
     "a video": rb"....ftyp|RIFF....AVI |\x1a\x45\xdf\xa3",
-    "an SVG drawing": rb"\s*(<\?xml.*)?<svg",
+    "an SVG drawing": rb"(\xef\xbb\xbf)?\s*(?!<!(?i:doctype html))(<[?!].*)?<svg",
+}
+_NOT_PICTURES = {
     "a web page": rb"(?i)\s*<(!doctype html|html)",
     "a compressed archive": rb"PK\x03\x04|\x1f\x8b|BZh|7z\xbc\xaf|\xfd7zXZ",
 }
+#: Enough for the comments that may come before an SVG's first element, and for a gzip header.
+_HEAD_SIZE = 4096
+
+
+def is_picture(path: str | os.PathLike[str]) -> bool:
+    """Whether a file's content is in a known image format, even one that is not supported.
+
+    False if there is no such file, or it cannot be read.
+    """
+    try:
+        head = _head(Path(path)) if Path(path).is_file() else b""
+    except OSError:
+        return False
+    return bool(_first_match(_SUPPORTED | _UNSUPPORTED | {"bare": _BARE_DICOM}, _inflated(head)))
 
 
 def identify(path: Path) -> str:
     """The name of a regular file's format. Refuses one that cannot be read, by its name if known."""
-    with path.open("rb") as file:
-        head = file.read(512)
+    head = _head(path)
     if not head:
         raise Refusal("is empty (0 bytes). Copy or export it again.")
     if name := _first_match(_SUPPORTED, head):
         return name
-    if head.startswith(_GZIP) and _holds_fits(path):
+    if _inflated(head).startswith(_SUPPORTED["FITS"]):
         return "FITS"
-    if kind := _first_match(_UNSUPPORTED, head):
+    if kind := _first_match(_UNSUPPORTED | _NOT_PICTURES, head):
         raise unsupported(kind)
     if re.match(_BARE_DICOM, head, re.DOTALL):
         return "DICOM"
@@ -117,8 +134,14 @@ def _first_match(patterns: dict[str, bytes], head: bytes) -> str | None:
     return next((name for name, pattern in patterns.items() if re.match(pattern, head, re.DOTALL)), None)
 
 
-def _holds_fits(path: Path) -> bool:
-    import gzip
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_HEAD_SIZE)
 
-    with gzip.open(path) as file:
-        return file.read(9) == _SUPPORTED["FITS"]
+
+def _inflated(head: bytes) -> bytes:
+    """The start of what a gzip file holds. The start of any other file stays as it is."""
+    try:
+        return zlib.decompressobj(wbits=zlib.MAX_WBITS | 16).decompress(head, _HEAD_SIZE)
+    except zlib.error:
+        return head

@@ -1,0 +1,68 @@
+"""Which files of a folder are images."""
+
+import os
+import re
+from enum import Enum, auto
+from pathlib import Path
+
+from histofit.formats.guard import Refusal, reading
+from histofit.formats.signatures import OTHER_SUFFIXES, SUFFIXES, identify
+from histofit.formats.software import written_by_histofit
+
+#: Notes, tables, and the overviews, masks and thumbnails that other programs keep beside an image.
+_SIDECARS = (".txt", ".csv", ".tsv", ".json", ".xml", ".md", ".log", ".ini", ".db", ".ovr", ".msk", ".thm")
+
+
+class Kind(Enum):
+    IMAGE = auto()
+    #: A mask or figure that histofit wrote.
+    EXPORT = auto()
+    OTHER = auto()
+
+
+def image_files(folder: str | os.PathLike[str]) -> list[Path]:
+    """The images directly in a folder, with 2 before 10, but for those that histofit wrote.
+
+    A file that is only named like an image is kept, so that it is reported.
+    """
+    with reading(os.fspath(folder)):
+        return _of_kind(_classify(Path(folder)), Kind.IMAGE)
+
+
+def slice_files(folder: Path) -> dict[Path, Kind]:
+    """A folder's images in order or, if it has none, the pictures that histofit wrote."""
+    kinds = _classify(folder)
+    paths = _of_kind(kinds, Kind.IMAGE) or _of_kind(kinds, Kind.EXPORT)
+    return {path: kinds[path] for path in paths}
+
+
+def _classify(folder: Path) -> dict[Path, Kind]:
+    return {path: _kind(path) for path in folder.iterdir()}
+
+
+def _kind(path: Path) -> Kind:
+    name = path.name.lower()
+    if name.startswith(".") or name == "dicomdir" or name.endswith(_SIDECARS) or path.is_dir():
+        return Kind.OTHER
+    if written_by_histofit(path):
+        return Kind.EXPORT
+    return Kind.IMAGE if name.endswith(SUFFIXES + OTHER_SUFFIXES) or _holds_image(path) else Kind.OTHER
+
+
+def _holds_image(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(identify(path))
+    except PermissionError:
+        # It may be a DICOM slice, and a stack must not lose one in silence.
+        return not path.suffix[1:].isalpha()
+    except (Refusal, OSError):
+        return False
+
+
+def _of_kind(kinds: dict[Path, Kind], kind: Kind) -> list[Path]:
+    return sorted((path for path in kinds if kinds[path] is kind), key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
