@@ -5,14 +5,13 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from histofit.errors import HistofitError
 from histofit.export.stored import FORMAT
-from histofit.formats import image_files
-from histofit.formats.folder import starts_with_mark
-from histofit.version import SOFTWARE
+from histofit.formats import image_files, written_by_histofit
 
 SUMMARY = "summary"
 #: In bytes. It leaves room for an ending and a number on every file system.
@@ -57,7 +56,16 @@ def name_results(sources: list[Path], output: Path, endings: list[str], keep: It
 
 def is_result(path: Path) -> bool:
     """Whether histofit wrote this file."""
-    return starts_with_mark(path, SOFTWARE, FORMAT, "intensity,bin_start,bin_end,")
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                head = file.read(1024)
+            return (
+                written_by_histofit(path)
+                or FORMAT.encode() in head
+                or b"intensity,bin_start,bin_end," in head
+            )
+    return False
 
 
 def _walk(top: Path) -> Iterator[Path]:
