@@ -9,6 +9,10 @@ class NothingToCount(HistofitError):
     """Every pixel is left out."""
 
 
+class FileChanged(HistofitError):
+    """A file was replaced, rewritten or removed after it was opened. Opening it again mends this."""
+
+
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""
 

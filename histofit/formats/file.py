@@ -1,17 +1,26 @@
 """One file → the reader of its format, which is imported only now."""
 
 import stat
+from dataclasses import replace
 from pathlib import Path
 
 from histofit.formats.guard import Refusal
 from histofit.formats.raster import Raster
 from histofit.formats.signatures import identify
+from histofit.formats.stamps import stamp, unchanged
 
 
 def describe(path: Path) -> Raster:
     # Checked before opening, which would block for ever on a pipe.
     if not stat.S_ISREG(path.stat().st_mode):
         raise Refusal("is a device, pipe or socket, not a regular file. Save the image to a file first.")
+    stamps = {path: stamp(path)}
+    with unchanged(stamps):
+        raster = _read_header(path)
+    return replace(raster, stamps={**stamps, **raster.stamps})
+
+
+def _read_header(path: Path) -> Raster:
     match name := identify(path):
         case "JPEG":
             from histofit.formats import jpeg

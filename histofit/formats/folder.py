@@ -14,7 +14,8 @@ from histofit.formats.raster import Fetch, Pixels, Raster, Window
 
 
 def describe(folder: Path) -> Raster:
-    slices = _slices(folder)
+    listed = slice_files(folder, {})
+    slices = _slices(listed)
     first = next(iter(slices.values()))
     frames = [(path, frame) for path, raster in slices.items() for frame in range(raster.frames)]
     dtype = np.result_type(*{raster.dtype for raster in slices.values()})
@@ -42,6 +43,12 @@ def describe(folder: Path) -> Raster:
 
         return fetch
 
+    def slices_changed() -> bool:
+        try:
+            return slice_files(folder, listed) != listed
+        except OSError:
+            return True
+
     return replace(
         first,
         open_frame=open_frame,
@@ -50,16 +57,18 @@ def describe(folder: Path) -> Raster:
         bits=max(raster.bits for raster in slices.values()),
         nodata=first.nodata if same_nodata else (),
         held=max(raster.held for raster in slices.values()),
-        files=tuple(part for path, raster in slices.items() for part in raster.files or (path,)),
+        stamps={part: stamp for raster in slices.values() for part, stamp in raster.stamps.items()},
+        frame_files=tuple(slices[path].files_of(frame) for path, frame in frames),
+        slices_changed=slices_changed,
         notes=tuple(notes),
     )
 
 
-def _slices(folder: Path) -> dict[Path, Raster]:
+def _slices(listed: dict[Path, Kind]) -> dict[Path, Raster]:
     """Each slice's description, in the order of the stack."""
     slices: dict[Path, Raster] = {}
     covered: set[Path] = set()
-    for path, kind in slice_files(folder).items():
+    for path, kind in listed.items():
         # The parts of a multi-file OME-TIFF all describe the same stack.
         if covered and path.resolve() in covered:
             continue
@@ -69,7 +78,7 @@ def _slices(folder: Path) -> dict[Path, Raster]:
                 continue  # A figure among masks.
             first = next(iter(slices.values()), raster)
             _require_alike(raster, first)
-        covered.update(part.resolve() for part in raster.files[1:])
+        covered.update(part.resolve() for part in raster.stamps if part != path)
         # Thousands of parsed headers would take too much memory, so each is read again when needed.
         slices[path] = replace(raster, open_frame=first.open_frame)
     if not slices:

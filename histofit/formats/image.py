@@ -38,8 +38,12 @@ class Image:
     #: The stored depth. Unsigned values never exceed 2**bits − 1.
     bits: int
     #: `read(frame, channels)` yields blocks that cover the frame once, row by row of blocks.
-    #: It may be called again, and from any thread. Damage raises `HistofitError`.
+    #: It may be called again, and from any thread. Damage raises `HistofitError`, and a
+    #: file that is no longer the one that was opened raises `FileChanged`.
     read: Callable[[int, tuple[int, ...]], Iterator[Block]]
+    #: `changed()` tells whether a file was replaced, rewritten or removed since opening, or a folder has
+    #: gained a slice. It costs one `stat` for each file.
+    changed: Callable[[], bool] = lambda: False
     frames: int = 1
     #: `GRAY`, `RGB`, or the names of channels that are not colours.
     channels: tuple[str, ...] = GRAY

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from enum import Enum, auto
 from pathlib import Path
 
@@ -26,18 +27,21 @@ def image_files(folder: str | os.PathLike[str]) -> list[Path]:
     A file that is only named like an image is kept, so that it is reported.
     """
     with reading(os.fspath(folder)):
-        return _of_kind(_classify(Path(folder)), Kind.IMAGE)
+        return _of_kind(_classify(Path(folder), {}), Kind.IMAGE)
 
 
-def slice_files(folder: Path) -> dict[Path, Kind]:
-    """A folder's images in order or, if it has none, the pictures that histofit wrote."""
-    kinds = _classify(folder)
+def slice_files(folder: Path, known: Mapping[Path, Kind]) -> dict[Path, Kind]:
+    """A folder's images in order or, if it has none, the pictures that histofit wrote.
+
+    Files whose kind is `known` are not looked at again.
+    """
+    kinds = _classify(folder, known)
     paths = _of_kind(kinds, Kind.IMAGE) or _of_kind(kinds, Kind.EXPORT)
     return {path: kinds[path] for path in paths}
 
 
-def _classify(folder: Path) -> dict[Path, Kind]:
-    return {path: _kind(path) for path in folder.iterdir()}
+def _classify(folder: Path, known: Mapping[Path, Kind]) -> dict[Path, Kind]:
+    return {path: known.get(path) or _kind(path) for path in folder.iterdir()}
 
 
 def _kind(path: Path) -> Kind:

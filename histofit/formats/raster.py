@@ -1,7 +1,7 @@
 """Pixels as a file stores them → an upright Image that is read in blocks of bounded size."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from histofit.arrays import Array, Bools
 from histofit.errors import HistofitError
 from histofit.formats.guard import Refusal, damaged, reading
 from histofit.formats.image import GRAY, Block, Image
+from histofit.formats.stamps import Stamps, first_changed, unchanged
 
 BLOCK_SAMPLES = 1 << 23
 BLOCK_BYTES = 1 << 25
@@ -57,11 +58,18 @@ class Raster:
     tile: tuple[int, int] | None = None
     #: Bytes that `open_frame` holds.
     held: int = 0
-    #: The files that hold pixels, where that is not just the one that was opened.
-    files: tuple[Path, ...] = ()
+    #: Every file that the pixels come from, as it was before its header was read.
+    stamps: Stamps = field(default_factory=dict)
+    #: The files that each frame needs. Empty if every frame needs them all.
+    frame_files: tuple[tuple[Path, ...], ...] = ()
+    #: Whether a folder now lists other slices.
+    slices_changed: Callable[[], bool] = lambda: False
     notes: tuple[str, ...] = ()
     #: Sorts the slices of a folder, ahead of their names.
     place: tuple[float, ...] = ()
+
+    def files_of(self, frame: int) -> tuple[Path, ...]:
+        return self.frame_files[frame] if self.frame_files else tuple(self.stamps)
 
 
 def whole_size(height: int, width: int, samples: int, bits: int) -> int:
@@ -88,10 +96,11 @@ def to_image(raster: Raster, name: str, path: Path | None = None) -> Image:
             raise HistofitError(f"{name} has no frame {frame}: the last is {raster.frames - 1}.")
         if not channels or not set(channels) <= set(range(len(raster.channels))):
             raise HistofitError(f"{name} has only these channels: {', '.join(raster.channels)}.")
-        with reading(name):
+        stamps = {file: raster.stamps[file] for file in raster.files_of(frame)}
+        with unchanged(stamps), reading(name):
             fetch = raster.open_frame(frame)
         for top, left, window in _windows(raster, rows, columns):
-            with reading(name):
+            with unchanged(stamps), reading(name):
                 values, opaque = fetch(window, channels)
                 values = values.astype(dtype, copy=False)
                 _check(values, window, raster.bits)
@@ -107,11 +116,12 @@ def to_image(raster: Raster, name: str, path: Path | None = None) -> Image:
         dtype=dtype,
         bits=min(raster.bits, 8 * dtype.itemsize),
         read=read,
+        changed=lambda: bool(first_changed(raster.stamps)) or raster.slices_changed(),
         frames=raster.frames,
         channels=raster.channels,
         nodata=raster.nodata,
         path=path,
-        files=raster.files or (() if path is None else (path,)),
+        files=tuple(raster.stamps),
         memory=raster.held + rows * columns * len(raster.channels) * dtype.itemsize,
         notes=raster.notes,
     )

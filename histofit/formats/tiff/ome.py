@@ -7,6 +7,7 @@ from pathlib import Path
 from tifffile import TiffFile
 
 from histofit.formats.guard import Refusal
+from histofit.formats.stamps import Stamps, stamp
 
 _REFERENCE = re.compile(r"<(?:\w+:)?UUID\b([^>]*)>([^<]*)</(?:\w+:)?UUID>")
 _FILE_NAME = re.compile(r"""FileName=(["'])(.*?)\1""")
@@ -27,6 +28,11 @@ def require_parts(tif: TiffFile, path: Path) -> None:
     for part in _parts(tif, path).values():
         if not part.is_file():
             raise Refusal(f"is incomplete: its part {part.name} is missing. Put all parts in one folder.")
+
+
+def stamp_parts(tif: TiffFile, path: Path) -> Stamps:
+    """By their resolved paths, as tifffile names them."""
+    return {part.resolve(): stamp(part) for part in _parts(tif, path).values()}
 
 
 def _parts(tif: TiffFile, path: Path) -> dict[str, Path]:

@@ -13,10 +13,11 @@ from histofit.arrays import Array
 from histofit.formats.guard import damaged
 from histofit.formats.raster import Fetch, Pixels, Raster, Window
 from histofit.formats.samples import WHITE_IS_ZERO, numbered, pick
+from histofit.formats.stamps import stamp
 from histofit.formats.tiff.checks import refuse_camera_raw, require_all_pages
 from histofit.formats.tiff.coding import Coding
 from histofit.formats.tiff.colour import Colours, interpret
-from histofit.formats.tiff.ome import renamed_description
+from histofit.formats.tiff.ome import renamed_description, stamp_parts
 from histofit.formats.tiff.plane import Plane, decode_whole, join, read_window
 from histofit.formats.tiff.stack import Frame, find_frames
 
@@ -26,6 +27,7 @@ _FLAGS: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}
 
 def describe(path: Path) -> Raster:
     with _open(path) as tif:
+        stamps = stamp_parts(tif, path)
         frames, others = find_frames(tif, path)
         meaning: Callable[[Coding], Colours] = cache(partial(interpret, imagej=tif.imagej_metadata))
         for frame in frames:  # While tags can still be read.
@@ -34,6 +36,7 @@ def describe(path: Path) -> Raster:
         name = "OME-TIFF" if tif.is_ome else "ImageJ TIFF" if tif.is_imagej else "TIFF"
     first = frames[0][0]
     coding, colours = first.coding, meaning(first.coding)
+    parts = dict.fromkeys(plane.path for frame in frames for plane in frame if plane.path != path)
     paged = len(frames[0])
     notes = [WHITE_IS_ZERO] if coding.photometric == PHOTOMETRIC.MINISWHITE else []
     if others:
@@ -53,7 +56,8 @@ def describe(path: Path) -> Raster:
         orientation=coding.orientation,
         tile=None if plain else coding.tile,
         held=rows * columns * coding.samples * coding.dtype.itemsize,
-        files=tuple(dict.fromkeys([path, *(plane.path for frame in frames for plane in frame)])),
+        stamps={part: stamps.get(part) or stamp(part) for part in parts},
+        frame_files=tuple((path, *(plane.path for plane in frame)) for frame in frames) if parts else (),
         notes=tuple(notes),
     )
 
