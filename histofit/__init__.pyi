@@ -5,10 +5,6 @@ from .analysis import analyze_image as analyze_image
 from .batch.run import run_batch as run_batch
 from .counting.count import histogram as histogram
 from .counting.histogram import Histogram as Histogram
-from .counting.regions import Ellipse as Ellipse
-from .counting.regions import Mask as Mask
-from .counting.regions import Polygon as Polygon
-from .counting.regions import Rectangle as Rectangle
 from .counting.settings import Counting as Counting
 from .errors import Cancelled as Cancelled
 from .errors import HistofitError as HistofitError
@@ -18,6 +14,10 @@ from .export.stored import load_settings as load_settings
 from .machine import sample_path as sample_path
 from .measure.phases import Phases as Phases
 from .measure.thresholds import Thresholds as Thresholds
+from .pixels.regions import Mask as Mask
+from .pixels.shapes import Ellipse as Ellipse
+from .pixels.shapes import Polygon as Polygon
+from .pixels.shapes import Rectangle as Rectangle
 from .settings import Figure as Figure
 from .settings import Settings as Settings
 from .solvers.adaptive import Adaptive as Adaptive

@@ -39,9 +39,9 @@ def histofit_command(tmp_path):
     unset = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
 
-    def run(*words, start=subprocess.run, env=(), **options):
+    def run(*words, start=subprocess.run, env=(), before=(), **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-        command = [sys.executable, "-m", "histofit", *map(str, words)]
+        command = [*before, sys.executable, "-m", "histofit", *map(str, words)]
         return start(command, cwd=tmp_path, env=environment | dict(env), **pipes | options)
 
     return run

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from histofit.analysis import analyze_image, count_colours
-from histofit.batch.plan import is_result
+from histofit.batch.ledger import FIGURE, MASKS, REPORT, TABLE, owner, record
 from histofit.batch.summary import Row, summarize
 from histofit.batch.workers import stop_if_cancelled
 from histofit.counting.axis import Extent
@@ -12,7 +12,7 @@ from histofit.counting.continuous import HELD_BYTES
 from histofit.counting.count import Recounter
 from histofit.export.files import Draw, save
 from histofit.export.mask import mask_suffix, save_mask
-from histofit.formats import open_image
+from histofit.formats import open_image, written_by_histofit
 from histofit.settings import Settings
 
 
@@ -27,8 +27,8 @@ class Job:
     @property
     def endings(self) -> list[str]:
         """Of the files that `run` may write."""
-        extra = [".json"] * self.reports + ["-figure.png"] * bool(self.draw)
-        return [".csv", *extra, *["-mask.png", "-mask.tif"] * self.masks]
+        wanted = {TABLE: True, REPORT: self.reports, FIGURE: self.draw} | dict.fromkeys(MASKS, self.masks)
+        return [ending for ending, written in wanted.items() if written]
 
     def memory(self, source: Path) -> int:
         """About how many bytes `run` needs beyond an idle worker's, from the header."""
@@ -44,17 +44,18 @@ class Job:
         image = open_image(source)
         counter = Recounter(image, hold=self.masks or image.is_colour)
         analysis = analyze_image(counter, self.settings, progress=stop_if_cancelled)
-        save(analysis, self.output / f"{name}.csv")
-        if self.reports:
-            save(analysis, self.output / f"{name}.json")
-        if self.draw:
-            save(analysis, self.output / f"{name}-figure.png", draw=self.draw)
+        for ending in self.endings:
+            path = self.output / f"{name}{ending}"
+            if ending not in MASKS:
+                save(analysis, path, draw=self.draw)
+            elif ending.endswith(mask_suffix(analysis)) and not analysis.classes.reason:
+                save_mask(analysis, counter.image, path, progress=stop_if_cancelled)
+            else:
+                if written_by_histofit(path):  # An earlier batch's mask would pass for this one's.
+                    path.unlink()
+                continue
+            record(path, owner(source, self.output))
         row = summarize(analysis, count_colours(counter, self.settings.counting, stop_if_cancelled))
-        path = self.output / f"{name}-mask{mask_suffix(analysis)}"
         if self.masks and analysis.classes.reason:
-            if is_result(path):  # An earlier batch's would pass for this one's.
-                path.unlink()
             row["note"] += " No mask was written."
-        elif self.masks:
-            save_mask(analysis, counter.image, path, progress=stop_if_cancelled)
         return row

@@ -5,77 +5,81 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from histofit.batch.ledger import ENDINGS, SUMMARY, TABLE, owner, read_ledger
 from histofit.errors import HistofitError
-from histofit.export.stored import FORMAT
-from histofit.formats import image_files, written_by_histofit
+from histofit.formats import image_files
 
-SUMMARY = "summary"
 #: In bytes. It leaves room for an ending and a number on every file system.
 LONGEST_NAME = 220
-
-
-@dataclass(frozen=True)
-class Item:
-    source: Path
-    #: Its results are this plus an ending.
-    name: str
 
 
 def find_images(paths: Iterable[str | os.PathLike[str]], *, stacks: bool) -> list[Path]:
     """Each file once. A folder is one stack, or else gives its images and those of its subfolders."""
     found: list[Path] = []
     for path in map(Path, paths):
+        searched = os.path.isdir(path) and not stacks  # noqa: PTH112 - it never raises.
         # A folder with no image stays in, to be reported.
-        found += (path.is_dir() and not stacks and list(_walk(path))) or [path]
+        found += (searched and list(_walk(path))) or [path]
     return list({os.path.abspath(path): path for path in found}.values())  # noqa: PTH100
 
 
-def name_results(sources: list[Path], output: Path, endings: list[str], keep: Iterable[Path]) -> list[Item]:
-    """The shortest names that differ in any letter case, and replace nothing but earlier results."""
-    choices = [_names(source) for source in sources]
-    claims = Counter(_fold(name) for names in choices for name in set(names))
-    inputs = {_fold(os.path.realpath(path)) for path in (*sources, *keep)}
-    taken, items = {SUMMARY}, []
+class Names:
+    """Chooses names for results that replace only what a batch wrote for the same image."""
 
-    def is_free(path: Path) -> bool:
-        return _fold(os.path.realpath(path)) not in inputs and (not os.path.lexists(path) or is_result(path))
+    def __init__(self, folder: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
+        self._folder, self._overwrite = folder, overwrite
+        self._inputs = {_fold(os.path.realpath(path)) for path in inputs}
+        self._owners = {_fold(name): image for name, image in read_ledger(folder).items()}
+        self._earlier = {
+            image: name.removesuffix(TABLE) for name, image in self._owners.items() if name.endswith(TABLE)
+        }
+        self._taken: set[str] = set()
+        self.summary = folder / (self._first_free([SUMMARY], SUMMARY, SUMMARY, [TABLE]) + TABLE)
+        self._taken.add(SUMMARY)
 
-    for source, names in zip(sources, choices, strict=True):
-        own = [name for name in names if claims[_fold(name)] == 1]
-        for name in itertools.chain(own, (f"{names[1]}-{n}" for n in itertools.count(1))):
-            if _fold(name) not in taken and all(is_free(output / (name + ending)) for ending in endings):
+    def of_images(self, sources: list[Path], endings: list[str]) -> list[str]:
+        """The name that each image had before, or else the shortest that differs in any letter case."""
+        choices = [_names(source) for source in sources]
+        claims = Counter(_fold(name) for names in choices for name in set(names))
+        found = []
+        for source, names in zip(sources, choices, strict=True):
+            image = owner(source, self._folder)
+            kept = [name for name in names if _fold(name) == self._earlier.get(image)]
+            own = [name for name in names if claims[_fold(name)] == 1]
+            found.append(self._first_free(kept + own, names[1], image, endings))
+        return found
+
+    def _first_free(self, names: list[str], stem: str, image: str, endings: list[str]) -> str:
+        for name in itertools.chain(names, (f"{stem}-{n}" for n in itertools.count(1))):
+            # No result of another image may stand under the name, even of a kind that is not written now.
+            alone = all(self._owners.get(_fold(name + ending), image) == image for ending in ENDINGS)
+            if alone and _fold(name) not in self._taken and all(self._is_free(name + e) for e in endings):
                 break
-        taken.add(_fold(name))
-        items.append(Item(source, name))
-    return items
+        self._taken.add(_fold(name))
+        return name
 
-
-def is_result(path: Path) -> bool:
-    """Whether histofit wrote this file."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                head = file.read(1024)
-            return (
-                written_by_histofit(path)
-                or FORMAT.encode() in head
-                or b"intensity,bin_start,bin_end," in head
-            )
-    return False
+    def _is_free(self, name: str) -> bool:
+        if _fold(os.path.realpath(self._folder / name)) in self._inputs:
+            return False
+        return self._overwrite or _fold(name) in self._owners or not os.path.lexists(self._folder / name)
 
 
 def _walk(top: Path) -> Iterator[Path]:
-    for folder, subfolders, _ in os.walk(top):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        yield from (Path(folder, s) for s in subfolders if not os.access(Path(folder, s), os.R_OK))
+    """Follows links, and enters each folder once. One that cannot be read is given, to be reported."""
+    waiting, seen = [top], set()
+    while waiting:
+        folder = waiting.pop()
+        if (real := os.path.realpath(folder)) in seen:
+            continue
+        seen.add(real)
         try:
+            inner = sorted(path for path in folder.iterdir() if path.is_dir() and path.name[0] != ".")
             yield from image_files(folder)
-        except HistofitError:
-            yield Path(folder)
+            waiting += reversed(inner)
+        except (HistofitError, OSError):
+            yield folder
 
 
 def _names(source: Path) -> list[str]:

@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from histofit.batch.job import Job
-from histofit.batch.plan import SUMMARY, find_images, name_results
+from histofit.batch.ledger import SUMMARY, TABLE, record
+from histofit.batch.plan import Names, find_images
 from histofit.batch.summary import CANCELLED, OK, Row, summary_table
 from histofit.batch.workers import Workers
 from histofit.counting.axis import Extent
-from histofit.counting.regions import mask_files
 from histofit.errors import HistofitError, describe
 from histofit.export.atomic import write
 from histofit.export.files import Draw
 from histofit.machine import cores
 from histofit.options import Option
+from histofit.pixels.regions import mask_files
 from histofit.progress import Progress, unwatched
 from histofit.settings import Settings
 
@@ -34,7 +35,21 @@ SWITCHES = {
     "reports": Option("JSON reports", "Also write NAME.json"),
     "shared_bins": Option("The same bins for every image", "Give every image the same bins"),
     "stacks": Option("Each folder is one stack", "Take each folder as one stack of slices"),
+    "overwrite": Option("Replace other files", "Replace files of the results' names that no batch wrote"),
 }
+
+
+class Rows(list[Row]):
+    """A batch's summary."""
+
+    #: Where it was written. A batch that did no image leaves an earlier summary as it is.
+    path: Path | None = None
+
+    def save(self, path: Path) -> None:
+        if not path.exists() or any(row["status"] == OK for row in self):
+            write(path, summary_table(self))
+            record(path, SUMMARY)
+            self.path = path
 
 
 def run_batch(
@@ -47,11 +62,12 @@ def run_batch(
     reports: bool = False,
     shared_bins: bool = False,
     stacks: bool = False,
+    overwrite: bool = False,
     jobs: int | None = None,
     memory: float = DEFAULT_MEMORY,
     executor: Executor | None = None,
     progress: Progress = unwatched,
-) -> list[Row]:
+) -> Rows:
     """Write NAME.csv for each image and summary.csv into `output`, and return the summary's rows.
 
     `draw=histofit.gui.draw` adds figures. `jobs` and `memory` (in GB) apply without an `executor`.
@@ -60,29 +76,30 @@ def run_batch(
     folder, budget = Path(output).absolute(), int(MEMORY.check("memory", memory) * 2**30)
     job = Job(settings or Settings(), folder, draw, masks, reports)
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    keep = mask_files(job.settings.counting.region)
-    items = name_results(find_images(given, stacks=stacks), folder, job.endings, keep)
-    count = min(JOBS.check("jobs", jobs) or cores(), max(len(items), 1))
+    found = find_images(given, stacks=stacks)
+    sources = [path.absolute() for path in found]
+    count = min(JOBS.check("jobs", jobs) or cores(), max(len(sources), 1))
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        names = Names(folder, [*sources, *mask_files(job.settings.counting.region)], overwrite=overwrite)
     except OSError as error:
-        raise HistofitError(f"Could not make the folder {output}: {error.strerror}.") from error
+        raise HistofitError(f"Could not use the folder {output}: {error.strerror}.") from error
+    stems = names.of_images(sources, job.endings)
 
-    rows: list[Row] = [{"file": str(item.source), "status": CANCELLED} for item in items]
-    sources = [item.source.absolute() for item in items]
+    rows = Rows({"file": str(path), "status": CANCELLED} for path in found)
     with ExitStack() as stack:
-        stack.callback(lambda: write(folder / f"{SUMMARY}.csv", summary_table(rows), sources))
         submit = (executor or stack.enter_context(closing(Workers(count, budget, job.memory)))).submit
+        stack.callback(rows.save, names.summary)
         start = 0.5 if shared_bins else 0.0
         if shared_bins:
             futures = [submit(job.extent, source) for source in sources]
             job = _sharing_bins(job, [e for _, e in _outcomes(futures, lambda share: progress(share / 2))])
-        running = [submit(job.run, source, item.name) for source, item in zip(sources, items, strict=True)]
+        running = [submit(job.run, source, stem) for source, stem in zip(sources, stems, strict=True)]
         for index, outcome in _outcomes(running, lambda share: progress(start + (1 - start) * share)):
             if isinstance(outcome, BaseException):
                 rows[index]["status"] = describe(outcome)
             else:
-                rows[index] |= {"status": OK, "results": f"{items[index].name}.csv", **outcome}
+                rows[index] |= {"status": OK, "results": stems[index] + TABLE, **outcome}
     return rows
 
 

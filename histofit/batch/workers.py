@@ -1,7 +1,6 @@
 """Worker processes that may die one at a time, and that share a memory budget."""
 
 import multiprocessing
-import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -12,10 +11,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from histofit.errors import Cancelled, HistofitError
+from histofit.export.atomic import exit_now
 from histofit.machine import share_cores, single_threaded_blas
 
 T = TypeVar("T")
 
+#: The seconds between a worker's looks at the flag to cancel, and those that it then gets to stop by itself.
+POLL, GRACE = 0.05, 0.3
 #: In a worker process, the flag that its parent raises to cancel.
 _stop: Any = None
 
@@ -82,11 +84,15 @@ def _start(stop: Any, count: int) -> None:
     _stop = stop
     single_threaded_blas()
     share_cores(count)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which stops us cleanly.
+    # Ctrl+C and a closed terminal are for the parent, which stops us cleanly.
+    for name in {"SIGINT", "SIGHUP"} & set(dir(signal)):
+        signal.signal(getattr(signal, name), signal.SIG_IGN)
     threading.Thread(target=_follow_parent, daemon=True).start()
 
 
 def _follow_parent() -> None:
     if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+        while parent.is_alive() and not _stop.value:
+            parent.join(POLL)
+        parent.join(GRACE)
+        exit_now(1)

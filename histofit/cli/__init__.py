@@ -32,5 +32,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"histofit: {describe(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("histofit: cancelled.", file=sys.stderr)
-        return 130
+        from histofit.cli.stopping import cancelled
+
+        return cancelled()

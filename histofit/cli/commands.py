@@ -2,25 +2,24 @@
 
 import glob
 import os
-import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from histofit.analysis import Analysis, analyze_image
 from histofit.cli.flags import Parser, add_settings, as_help, chosen_settings, say
+from histofit.cli.stopping import stoppable
 from histofit.counting.count import Recounter
 from histofit.errors import HistofitError
 from histofit.export.files import checked_suffix, save
 from histofit.export.mask import TIFF_SUFFIXES, advice, save_mask
+from histofit.export.ownership import is_other_picture
 from histofit.export.table import histogram_table
 from histofit.formats import RGB, open_image
 from histofit.gui import draw, run
 from histofit.machine import load_solvers, sample_path
-from histofit.progress import Progress, unwatched
-from histofit.remarks import printable, remarks
+from histofit.progress import Progress
+from histofit.remarks import remarks
 from histofit.version import __version__
 
 
@@ -58,6 +57,7 @@ def fit(words: list[str]) -> int:
         help="a .csv, .png, .svg or .json file; without one, CSV goes to standard output",
     )
     parser.add_argument("--mask", type=Path, metavar="FILE", help="write the label mask, as .png or .tif")
+    parser.add_argument("--overwrite", action="store_true", help="replace images that histofit did not write")
     add_settings(parser)
     parsed = parser.parse_args(words)
     source_path = sample_path() if parsed.sample else parsed.image
@@ -71,20 +71,30 @@ def fit(words: list[str]) -> int:
     if parsed.mask and parsed.mask.resolve() in map(Path.resolve, parsed.output):
         parser.error("The mask and the figure need different names.")
 
-    image = open_image(source_path)
-    # A batch lets a grey picture stand for each of its colours, as it may be one among photographs.
-    if len(image.channels) == 1 and str(settings.counting.channel).lower() in RGB:
-        raise HistofitError(f"{image.name} is grey, and has no channel {settings.counting.channel}.")
-    counter = Recounter(image, hold=bool(parsed.mask) or settings.figure.colours)
-    # Decoders release the interpreter, so the solvers' libraries can load meanwhile.
-    threading.Thread(target=load_solvers).start()
-    with _progress(image.name) as progress:
-        analysis = analyze_image(counter, settings, progress=progress)
+    for path in () if parsed.overwrite else filter(None, [*parsed.output, parsed.mask]):
+        if is_other_picture(path, mask=path is parsed.mask):
+            kind, hint = (
+                ("mask", " To count inside it, use --region.") if path is parsed.mask else ("figure", "")
+            )
+            raise HistofitError(
+                f"{path} is an image, and not a {kind} that histofit wrote. Add --overwrite to replace it.{hint}"
+            )
+
+    def work(progress: Progress) -> tuple[Recounter, Analysis]:
+        image = open_image(source_path)
+        # A batch lets a grey picture stand for each of its colours, as it may be one among photographs.
+        if len(image.channels) == 1 and str(settings.counting.channel).lower() in RGB:
+            raise HistofitError(f"{image.name} is grey, and has no channel {settings.counting.channel}.")
+        counter = Recounter(image, hold=bool(parsed.mask) or settings.figure.colours)
+        # Decoders release the interpreter, so the solvers' libraries can load meanwhile.
+        threading.Thread(target=load_solvers).start()
+        return counter, analyze_image(counter, settings, progress=progress)
+
+    counter, analysis = stoppable(Path(source_path).name, work)
     for path in parsed.output:
         save(analysis, path, draw=draw)
     if parsed.mask:
-        with _progress(parsed.mask.name) as progress:
-            save_mask(analysis, counter.image, parsed.mask, progress=progress)
+        stoppable(parsed.mask.name, lambda p: save_mask(analysis, counter.image, parsed.mask, progress=p))
     if not parsed.output and not parsed.mask:
         _print(histogram_table(analysis))
     _remark(analysis, measured=".json" in suffixes)
@@ -118,47 +128,30 @@ def batch(words: list[str]) -> int:
     )
     add_settings(parser)
     parsed = parser.parse_intermixed_args(words)
-    settings = chosen_settings(parser, parsed, parsed.paths)
+    paths = expanded(parsed.paths)
+    settings = chosen_settings(parser, parsed, paths)
     try:
         JOBS.check("--jobs", parsed.jobs)
         MEMORY.check("--memory", parsed.memory)
     except HistofitError as error:
         parser.error(str(error))
 
-    if sys.platform == "win32":  # Its shells leave patterns to the program.
-        parsed.paths = [path for word in parsed.paths for path in glob.glob(word) or [word]]  # noqa: PTH207
     choices = {name: getattr(parsed, name) for name in (*SWITCHES, "jobs", "memory")}
     choices["draw"] = draw if choices.pop("figures") else None
-    with _progress("batch") as progress:
-        rows = run_batch(
-            parsed.paths,
-            parsed.output,
-            settings,
-            progress=progress,
-            **choices,
-        )
+    rows = stoppable("batch", lambda p: run_batch(paths, parsed.output, settings, progress=p, **choices))
     failed = [row for row in rows if row["status"] != OK]
     for row in failed:
         say(f"{row['file']}: {row['status']}")
-    say(f"{len(rows) - len(failed)} of {len(rows)} images done; see {Path(parsed.output, 'summary.csv')}")
+    where = f"see {Path(parsed.output, rows.path.name)}" if rows.path else "the earlier summary is unchanged"
+    say(f"{len(rows) - len(failed)} of {len(rows)} images done; {where}")
     return 1 if failed else 0
 
 
-@contextmanager
-def _progress(name: str) -> Iterator[Progress]:
-    """A bar on a terminal, once the work has taken a second. A request to end counts as Ctrl+C."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        if not (sys.stderr and sys.stderr.isatty()):
-            yield unwatched
-            return
-        from tqdm import tqdm
-
-        layout = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
-        with tqdm(total=100, desc=printable(name), delay=1, leave=False, bar_format=layout) as bar:
-            yield lambda share: bar.update(int(100 * share) - bar.n)
-    finally:
-        signal.signal(signal.SIGTERM, before)
+def expanded(words: list[str]) -> list[str]:
+    """Windows's shells leave * and ? to the program. Brackets are part of a name."""
+    if sys.platform != "win32":
+        return words
+    return [path for word in words for path in sorted(glob.glob(word.replace("[", "[[]"))) or [word]]  # noqa: PTH207
 
 
 def _remark(analysis: Analysis, *, measured: bool) -> None:

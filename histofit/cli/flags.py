@@ -12,10 +12,11 @@ from typing import Any
 from histofit.batch.plan import find_images
 from histofit.counting.count import histogram
 from histofit.counting.histogram import Histogram
-from histofit.counting.regions import SHAPES, Mask, Polygon, Region
 from histofit.errors import HistofitError
 from histofit.export.stored import load_settings
 from histofit.options import Option
+from histofit.pixels.regions import Mask, Region
+from histofit.pixels.shapes import SHAPES, Polygon
 from histofit.remarks import printable
 from histofit.settings import FITS, METHOD_KEYS, SMOOTHED, Settings
 from histofit.typed import typed, typed_intensities, typed_list

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,10 +10,11 @@ from histofit.counting.axis import Extent, even_edges
 from histofit.counting.continuous import Sketch
 from histofit.counting.histogram import Histogram, Source, Spike, pixels_at_most
 from histofit.counting.piles import are_piles, tallest_pile
-from histofit.counting.regions import mask_files
-from histofit.counting.selection import Selection
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Tally
+from histofit.pixels.channels import as_stored
+from histofit.pixels.regions import mask_files
+from histofit.pixels.selection import Selection
 from histofit.progress import Progress
 
 
@@ -79,14 +79,6 @@ def with_cuts(histogram: Histogram, sketch: Tally, cuts: Floats, progress: Progr
     levels, ranks = sketch.ranks(cuts, progress)
     levels, order = np.unique(np.concatenate((histogram.levels, levels)), return_index=True)
     return replace(histogram, levels=levels, ranks=np.concatenate((histogram.ranks, ranks))[order])
-
-
-def as_stored(values: tuple[float, ...], dtype: np.dtype[Any]) -> tuple[float, ...]:
-    """Typed numbers in the image's own precision, so that 0.1 finds a 32-bit 0.1."""
-    if dtype.kind != "f":
-        return values
-    most = float(np.finfo(dtype).max)
-    return tuple(float(dtype.type(min(max(value, -most), most))) for value in values)
 
 
 def _before(values: Floats | float) -> Array:

@@ -14,10 +14,10 @@ import numpy as np
 
 from histofit.arrays import Array, Floats, Ints
 from histofit.counting.axis import STRAY_SHARE
-from histofit.counting.channels import STRIP
-from histofit.counting.pieces import in_parallel
-from histofit.counting.selection import Selection
 from histofit.counting.tally import Moments, Tally, exact_scale, merge
+from histofit.pixels.channels import STRIP
+from histofit.pixels.pieces import in_parallel
+from histofit.pixels.selection import Selection
 from histofit.progress import Progress
 
 R = TypeVar("R")

@@ -13,13 +13,13 @@ from histofit.counting.axis import Extent
 from histofit.counting.binning import as_stored, bin_tally, with_cuts
 from histofit.counting.continuous import HELD_BYTES, Unlisted, tally_sorted
 from histofit.counting.histogram import Histogram
-from histofit.counting.pieces import Piece
-from histofit.counting.selection import Selection
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Tally, tally_table
 from histofit.errors import NothingToCount
 from histofit.formats import Block, Image, open_image
 from histofit.memo import Memo
+from histofit.pixels.pieces import Piece
+from histofit.pixels.selection import Selection
 from histofit.progress import Progress, unwatched
 
 ImageSource = str | os.PathLike[str] | ArrayLike | Image
@@ -61,7 +61,7 @@ class Recounter:
         self, counting: Counting, cuts: tuple[float, ...] = (), progress: Progress = unwatched
     ) -> Histogram:
         """`cuts` are thresholds at which the histogram must split exactly, even on continuous data."""
-        selection = Selection.of(self.image, counting)
+        selection = counting.select(self.image)
 
         # The tally is asked for only on a miss, as fewer tallies are kept than histograms.
         def binned() -> Histogram:
@@ -74,7 +74,7 @@ class Recounter:
         return self._cut.get((found, cuts), cut) if cuts and not found.discrete else found
 
     def extent(self, counting: Counting, progress: Progress) -> Extent:
-        return self._tally(Selection.of(self.image, counting), counting, progress)[1]
+        return self._tally(counting.select(self.image), counting, progress)[1]
 
     def _tally(self, selection: Selection, counting: Counting, progress: Progress) -> tuple[Tally, Extent]:
         ignore = as_stored(counting.ignore, self.image.dtype)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from numbers import Integral
 
-from histofit.counting.regions import Mask, Region
 from histofit.errors import HistofitError
+from histofit.formats import Image
 from histofit.options import Options, numbers, option
+from histofit.pixels.regions import Mask, Region
+from histofit.pixels.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Counting(Options):
         self._set("ignore", tuple(sorted(set(numbers("ignore", self.ignore)))))
         if self.region is not None and not isinstance(self.region, Region):
             self._set("region", Mask(self.region))
+
+    def select(self, image: Image) -> Selection:
+        return Selection.of(image, self.channel, self.frame, self.region)
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from histofit.arrays import Floats, Ints
-from histofit.counting.selection import Selection
 from histofit.counting.tables import count_levels
+from histofit.pixels.selection import Selection
 from histofit.progress import Progress
 
 

@@ -5,9 +5,11 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 from histofit.errors import HistofitError
+
+_drafts: set[Path] = set()
 
 
 @contextmanager
@@ -16,6 +18,7 @@ def replacing(path: Path, sources: Iterable[Path] = ()) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     draft = target.parent / f".histofit-{os.urandom(6).hex()}.part"
     existed = False
+    _drafts.add(draft)
     try:
         if existed := target.exists():
             _require_replaceable(path, sources)
@@ -33,6 +36,15 @@ def replacing(path: Path, sources: Iterable[Path] = ()) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+        _drafts.discard(draft)
+
+
+def exit_now(status: int) -> NoReturn:
+    """Ends the process without waiting for threads that cannot be stopped, and leaves no draft behind."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()
+    os._exit(status)
 
 
 def write(path: Path, content: bytes, sources: Iterable[Path] = ()) -> None:

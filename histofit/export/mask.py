@@ -1,18 +1,22 @@
 """The label mask, as PNG or TIFF."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from histofit.analysis import Analysis
 from histofit.arrays import Array
 from histofit.counting.count import ImageSource
-from histofit.counting.labels import label_frames
-from histofit.counting.selection import Selection
 from histofit.errors import HistofitError
 from histofit.export.atomic import replacing
 from histofit.formats import open_image
+from histofit.formats.raster import MAX_PIXELS
+from histofit.pixels.labels import label_strips
+from histofit.pixels.pieces import strip_height
+from histofit.pixels.selection import Selection
 from histofit.progress import Progress, unwatched
 from histofit.version import SOFTWARE
 
@@ -22,8 +26,10 @@ TIFF_SUFFIXES = (".tif", ".tiff")
 
 
 def mask_suffix(analysis: Analysis) -> str:
+    """A PNG holds one frame, and has to be in memory whole."""
     source = analysis.histogram.source
-    return ".tif" if source.frames > 1 and source.frame is None else ".png"
+    stack = source.frames > 1 and source.frame is None
+    return ".tif" if stack or source.width * source.height > MAX_PIXELS else ".png"
 
 
 def save_mask(
@@ -41,27 +47,10 @@ def save_mask(
         raise HistofitError(f"Could not write {path}: this mask's name must end in {' or '.join(allowed)}.")
     if reason := why_no_mask(analysis):
         raise HistofitError(reason)
-    selection = Selection.of(open_image(source), counting)
-    frames = _checked(label_frames(selection, counting.ignore, classes.thresholds, progress), analysis)
+    selection = counting.select(open_image(source))
+    strips = _checked(label_strips(selection, counting.ignore, classes.thresholds, progress), analysis)
     with replacing(path, (*analysis.histogram.source.files, *selection.image.files, *keep)) as stream:
-        if path.suffix.lower() == ".png":
-            from PIL import Image, PngImagePlugin
-
-            (frame,), tags = frames, PngImagePlugin.PngInfo()
-            tags.add_text("Software", SOFTWARE)
-            Image.fromarray(frame).save(stream, "PNG", compress_level=1, pnginfo=tags)
-        else:
-            import tifffile
-
-            with tifffile.TiffWriter(stream, bigtiff=selection.size > BIG_TIFF) as tiff:
-                for frame in frames:
-                    tiff.write(
-                        frame,
-                        compression="zlib",
-                        compressionargs={"level": 1},
-                        metadata=None,
-                        software=SOFTWARE,
-                    )
+        (_write_png if path.suffix.lower() == ".png" else _write_tiff)(stream, strips, selection)
 
 
 def why_no_mask(analysis: Analysis) -> str:
@@ -74,13 +63,43 @@ def advice(analysis: Analysis) -> str:
     return f" Try the threshold method {method}." if method else ""
 
 
-def _checked(frames: Iterator[Array], analysis: Analysis) -> Iterator[Array]:
-    """Passes the frames on, and fails at their end unless they hold the table's pixels."""
+def _write_png(stream: BinaryIO, strips: Iterator[Array], selection: Selection) -> None:
+    from PIL import Image, PngImagePlugin
+
+    frame, top = np.empty((selection.image.height, selection.image.width), np.uint8), 0
+    for strip in strips:
+        frame[top : top + len(strip)] = strip
+        top += len(strip)
+    tags = PngImagePlugin.PngInfo()
+    tags.add_text("Software", SOFTWARE)
+    Image.fromarray(frame).save(stream, "PNG", compress_level=1, pnginfo=tags)
+
+
+def _write_tiff(stream: BinaryIO, strips: Iterator[Array], selection: Selection) -> None:
+    import tifffile
+
+    image = selection.image
+    with tifffile.TiffWriter(stream, bigtiff=selection.size > BIG_TIFF) as tiff:
+        tiff.write(
+            (zlib.compress(strip.data, 1) for strip in strips),
+            shape=(len(selection.frames), image.height, image.width),
+            dtype=np.uint8,
+            photometric="minisblack",
+            compression="zlib",
+            rowsperstrip=strip_height(image.width),
+            metadata=None,
+            software=SOFTWARE,
+        )
+    next(strips, None)  # The writer stops at the last strip, before the check that follows it.
+
+
+def _checked(strips: Iterator[Array], analysis: Analysis) -> Iterator[Array]:
+    """Passes the strips on, and fails at their end unless they hold the table's pixels."""
     expected = analysis.classes.pixels
     found = np.zeros(len(expected), np.int64)
-    for frame in frames:
-        found += [np.count_nonzero(frame == label) for label in range(1, len(expected) + 1)]
-        yield frame
+    for strip in strips:
+        found += [np.count_nonzero(strip == label) for label in range(1, len(expected) + 1)]
+        yield strip
     if tuple(found) != expected:
         raise HistofitError(
             f"The pixels of {analysis.histogram.source.name} are not those that were counted. Open it again."

@@ -3,23 +3,23 @@
 import base64
 import dataclasses
 import json
-import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from histofit.counting.regions import SHAPES, Mask, Region
 from histofit.errors import HistofitError
 from histofit.options import require_known
+from histofit.pixels.regions import Bits, Mask, Region
+from histofit.pixels.shapes import SHAPES
 from histofit.settings import Settings
 
 FORMAT = "histofit report"
 #: Raise this when an older histofit would misread a report, and migrate older reports in `_settings`.
 FORMAT_VERSION = 1
 LARGEST_REPORT = 256 << 20
+#: A value takes some 30 to 100 bytes once it is parsed, however short its text.
+MOST_VALUES = 4_000_000
 
 
 def stored_settings(settings: Settings) -> dict[str, Any]:
@@ -37,8 +37,11 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
     try:
         if path.stat().st_size > LARGEST_REPORT or not path.is_file():
             raise HistofitError(f"it is not a file of at most {LARGEST_REPORT >> 20} MB.")
+        content = path.read_bytes()
+        if sum(map(content.count, (b",", b"[", b"{"))) > MOST_VALUES:
+            raise HistofitError(f"it holds more than {MOST_VALUES:,} values.")
         # Given bytes, json tells UTF-8 from UTF-16 and skips a byte-order mark, as Windows needs.
-        return _settings(json.loads(path.read_bytes(), object_pairs_hook=_unique), path.parent)
+        return _settings(json.loads(content, object_pairs_hook=_unique), path.parent)
     except OSError as error:
         cause = f"{error.strerror}."
     except json.JSONDecodeError as error:
@@ -95,8 +98,11 @@ def _stored_region(region: Region | None) -> dict[str, Any] | None:
         return {"kind": type(region).__name__.lower(), **dataclasses.asdict(region)}
     if isinstance(region.source, Path):
         return {"kind": "mask", "path": str(region.source)}
-    bits = base64.b64encode(np.packbits(region.source).tobytes()).decode()
-    return {"kind": "mask", "shape": region.source.shape, "bits": bits}
+    return {
+        "kind": "mask",
+        "shape": region.source.shape,
+        "bits": base64.b64encode(region.source.packed).decode(),
+    }
 
 
 def _region(stored: Any, folder: Path) -> Region:
@@ -107,5 +113,4 @@ def _region(stored: Any, folder: Path) -> Region:
         raise HistofitError(f"a region's kind must be {', '.join(SHAPES)} or mask.")
     if "path" in stored:
         return Mask(folder / stored["path"])
-    bits = np.unpackbits(np.frombuffer(base64.b64decode(stored["bits"]), np.uint8))
-    return Mask(bits[: math.prod(stored["shape"])].reshape(stored["shape"]))
+    return Mask(Bits(tuple(stored["shape"]), base64.b64decode(stored.pop("bits"))))

@@ -8,7 +8,6 @@ from PySide6.QtCore import QByteArray, QEvent, QMimeData, QSettings, QSize, QTim
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QStackedWidget, QWidget
 
-from histofit.counting.regions import Mask
 from histofit.errors import HistofitError
 from histofit.export.stored import load_settings
 from histofit.formats import Image
@@ -23,6 +22,7 @@ from histofit.gui.theme import choose_theme, current_theme
 from histofit.gui.widgets.basic import column, framed, present
 from histofit.gui.workspace import Workspace
 from histofit.machine import sample_path
+from histofit.pixels.regions import Mask
 from histofit.remarks import printable
 from histofit.settings import Settings
 

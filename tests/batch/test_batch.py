@@ -82,7 +82,7 @@ def test_cancelling_leaves_a_summary_of_whole_files(picture, tmp_path):
     with pytest.raises(Cancelled):
         run_batch(paths, tmp_path / "out", progress=stop, jobs=2)
     assert {row["status"] for row in read(tmp_path / "out/summary.csv")} == {"ok", "cancelled"}
-    assert all(len(read(path)) == 256 for path in (tmp_path / "out").iterdir() if path.stem != "summary")
+    assert all(len(read(path)) == 256 for path in (tmp_path / "out").glob("*.csv") if path.stem != "summary")
 
 
 def test_a_worker_that_dies_costs_only_its_own_job():

@@ -101,3 +101,23 @@ def test_with_no_display_the_window_says_what_to_do(histofit_command, env):
     assert done.returncode == 1
     assert len(done.stderr.splitlines()) == 1
     assert "histofit fit" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "words", ["--mask roi.png", "-o roi.png", "-o drawing.svg", "-o m.png", "--mask f.png"]
+)
+def test_an_image_is_replaced_only_by_its_own_kind_or_on_request(
+    picture, tmp_path, monkeypatch, capsys, words
+):
+    monkeypatch.chdir(tmp_path)
+    picture("roi.png")
+    (tmp_path / "drawing.svg").write_text("<svg xmlns='http://www.w3.org/2000/svg'/>")
+    for _ in range(2):
+        assert main(["fit", "--sample", "-o", "f.png", "-o", "f.svg", "--mask", "m.png"]) == 0
+    target = tmp_path / words.split()[1]
+    before = target.read_bytes()
+    assert main(["fit", "--sample", *words.split()]) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert target.read_bytes() == before
+    assert main(["fit", "--sample", *words.split(), "--overwrite"]) == 0
+    assert target.read_bytes() != before

@@ -1,7 +1,11 @@
 """A process that is killed leaves no half-written file under a final name."""
 
+import csv
 import json
+import os
+import signal
 import subprocess
+import sys
 import time
 
 import imageio.v3 as iio
@@ -47,3 +51,38 @@ def test_a_killed_export_leaves_the_old_file(picture, histofit_command, tmp_path
     program = histofit_command("fit", "stack.tif", "--mask", "mask.tif", start=subprocess.Popen)
     kill_when(program, lambda: any(path.stat().st_size for path in tmp_path.glob(".histofit-*")))
     assert (tmp_path / "mask.tif").read_text() == "old"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has other signals.")
+@pytest.mark.parametrize("signals", [["SIGHUP"], ["SIGINT"] * 3], ids=["closed terminal", "three Ctrl+C"])
+def test_an_interrupted_batch_leaves_its_summary(picture, histofit_command, tmp_path, signals):
+    for index in range(300):
+        picture(f"in/{index}.png")
+    program = histofit_command("batch", "in", "-o", "out", start=subprocess.Popen, start_new_session=True)
+    while len(list(tmp_path.glob("out/*.csv"))) < 9:
+        assert program.poll() is None
+        time.sleep(0.001)
+    for name in signals:
+        os.killpg(program.pid, getattr(signal, name))
+        time.sleep(0.003)
+    errors = program.communicate(timeout=60)[1]
+    assert (program.returncode, "Traceback" in errors) == (130, False)
+    rows = csv.DictReader((tmp_path / "out/summary.csv").read_text().splitlines())
+    assert {row["status"] for row in rows} == {"ok", "cancelled"}
+    assert not list(tmp_path.glob("out/*.part"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has other signals.")
+def test_ctrl_c_does_not_wait_for_a_step_that_cannot_be_stopped():
+    code = """if True:
+        import sys, threading, histofit.cli
+        def endless(*_):
+            print("solving", flush=True)
+            threading.Event().wait()
+        histofit.KernelRegression.fit = endless
+        sys.exit(histofit.cli.main(["fit", "--sample"]))
+    """
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as program:
+        program.stdout.readline()
+        program.send_signal(signal.SIGINT)
+        assert program.wait(60) == 130

@@ -8,9 +8,9 @@ import pytest
 import tifffile
 
 from histofit import Cancelled, Counting, HistofitError, Rectangle, histogram
-from histofit.counting.channels import combine
 from histofit.counting.count import Recounter
 from histofit.formats import open_image
+from histofit.pixels.channels import combine
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16])

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from histofit import Ellipse, HistofitError, Polygon, Rectangle, histogram
-from histofit.counting import continuous, pieces
+from histofit.counting import continuous
+from histofit.pixels import pieces
 
 DTYPES = ["?", "u1", "i1", "u2", ">u2", "i2", "u4", ">i4", "u8", "i8", "f2", "f4", ">f4", "f8"]
 

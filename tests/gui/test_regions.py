@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from histofit import Counting, Ellipse, Rectangle
-from histofit.counting.channels import find_channel
 from histofit.formats import open_image
 from histofit.gui.image import preview
+from histofit.pixels.channels import find_channel
 
 
 @pytest.mark.parametrize("kind", ["rectangle", "ellipse"])

@@ -8,7 +8,6 @@ from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QSlider
 
-from histofit.counting.regions import SHAPES, Shape
 from histofit.gui.image.preview import Crop
 from histofit.gui.image.region_editor import RegionView, centred, nudged
 from histofit.gui.state.session import Session
@@ -16,6 +15,7 @@ from histofit.gui.theme import Theme, class_colour
 from histofit.gui.widgets.basic import Panel, column, described, framed, label, row, tool
 from histofit.gui.widgets.editors import Switch
 from histofit.memo import Latest
+from histofit.pixels.shapes import SHAPES, Shape
 
 ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 TOOLS = {

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from histofit.arrays import Array, Bools
-from histofit.counting.binning import as_stored
-from histofit.counting.channels import Channel, combine
-from histofit.counting.labels import label
-from histofit.counting.pieces import Piece, pieces, watched
-from histofit.counting.regions import Mask, Shape, Stencil
 from histofit.counting.settings import Counting
 from histofit.formats import Image
+from histofit.pixels.channels import Channel, as_stored, combine
+from histofit.pixels.labels import label
+from histofit.pixels.pieces import Piece, pieces, watched
+from histofit.pixels.regions import Mask, Stencil
+from histofit.pixels.shapes import Shape
 from histofit.progress import Progress
 
 LARGEST_BYTES = 80 << 20
@@ -47,7 +47,7 @@ class Preview:
             values[place] = piece.values[taken]
             for spared in piece.spared.values():
                 opaque[place] &= spared[taken]
-        stencil = mask.frames(image)(frame) if mask else None
+        stencil = mask.stencils(image)(frame) if mask else None
         return cls(image, channel, frame, values, opaque, step, _window(image, values, opaque), mask, stencil)
 
     def crop(self, rows: tuple[float, float], columns: tuple[float, float], spacing: float) -> "Crop":

@@ -5,7 +5,8 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
 
-from histofit.counting.regions import SHAPES, Box, Ellipse, Polygon, Rectangle, Region, Shape
+from histofit.pixels.regions import Region
+from histofit.pixels.shapes import SHAPES, BoxShape, Ellipse, Polygon, Rectangle, Shape
 
 OUTLINE = "#ff7a1a"
 
@@ -37,7 +38,7 @@ class RegionView(pg.ViewBox):
         self._dots.clear()
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
-        if not isinstance(self._shape, Box) or event.button() != Qt.MouseButton.LeftButton:
+        if not isinstance(self._shape, BoxShape) or event.button() != Qt.MouseButton.LeftButton:
             super().mouseDragEvent(event, axis)
             return
         event.accept()
@@ -70,7 +71,7 @@ class RegionView(pg.ViewBox):
 
     def _rebuild(self) -> None:
         shape, old = self._shape, self._outline
-        if isinstance(shape, Box) and type(old) is _OUTLINES[type(shape)]:
+        if isinstance(shape, BoxShape) and type(old) is _OUTLINES[type(shape)]:
             old.blockSignals(True)
             old.setPos(shape.x, shape.y)
             old.setSize((shape.width, shape.height))
@@ -88,7 +89,7 @@ class RegionView(pg.ViewBox):
         }
         if isinstance(shape, Polygon):
             self._outline = pg.PolyLineROI(shape.points, closed=True, **pens)
-        elif isinstance(shape, Box):
+        elif isinstance(shape, BoxShape):
             self._outline = _OUTLINES[type(shape)]((shape.x, shape.y), (shape.width, shape.height), **pens)
             for x, y in (0.5, 0), (0.5, 1), (0, 0.5), (1, 0.5), (0, 0), (1, 1):
                 self._outline.addScaleHandle((x, y), (1 - x, 1 - y))
@@ -97,7 +98,7 @@ class RegionView(pg.ViewBox):
 
     def _reshaped(self) -> None:
         outline = self._outline
-        if isinstance(self._shape, Box):
+        if isinstance(self._shape, BoxShape):
             x, y, width, height = map(round, (*outline.pos(), *outline.size()))
             self._shape = type(self._shape)(x, y, max(width, 1), max(height, 1))
         else:
@@ -123,7 +124,7 @@ def centred(kind: str, width: int, height: int) -> Shape:
 
 
 def nudged(shape: Shape, dx: float, dy: float, *, resize: bool) -> Shape:
-    if isinstance(shape, Box):
+    if isinstance(shape, BoxShape):
         if resize:
             return type(shape)(shape.x, shape.y, max(shape.width + dx, 1), max(shape.height + dy, 1))
         return type(shape)(shape.x + dx, shape.y + dy, shape.width, shape.height)

@@ -6,12 +6,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
-from histofit.counting.channels import channels_of
 from histofit.counting.settings import Counting
 from histofit.gui.state.session import Session
 from histofit.gui.widgets.basic import Panel, button, chip, described, framed, label, row, tool
 from histofit.gui.widgets.editors import Box, Choice, editor
 from histofit.memo import Latest
+from histofit.pixels.channels import channels_of
 from histofit.remarks import number, printable
 from histofit.settings import Figure
 from histofit.typed import typed

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from histofit.analysis import Analysis
 from histofit.counting.histogram import Source
 from histofit.errors import HistofitError
+from histofit.export.ownership import DRAWN_BY
 from histofit.gui.plot.histogram import HistogramPlot
 from histofit.gui.theme import LIGHT
 from histofit.remarks import printable
@@ -56,7 +57,7 @@ def svg(analysis: Analysis, zoom: Zoom = None) -> bytes:
     generator.setViewBox(page)
     generator.setResolution(_sheet().logicalDpiX())
     generator.setTitle("Histogram")
-    generator.setDescription("Drawn by histofit")
+    generator.setDescription(DRAWN_BY)
     _paint(analysis, zoom, generator, 1)
     return bytes(buffer.data().data())
 

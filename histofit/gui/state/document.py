@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from histofit.counting.channels import find_channel
 from histofit.counting.count import ImageSource, Recounter
-from histofit.counting.regions import Mask
 from histofit.counting.settings import Counting
 from histofit.errors import HistofitError
 from histofit.formats import Image, open_image
 from histofit.gui.image.preview import Preview
 from histofit.measure import Thresholds
+from histofit.pixels.channels import find_channel
+from histofit.pixels.regions import Mask
 from histofit.progress import Progress
 from histofit.settings import Settings
 

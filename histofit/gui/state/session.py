@@ -9,7 +9,6 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from histofit.analysis import Analysis
-from histofit.counting.channels import Channel, find_channel
 from histofit.counting.count import Recounter
 from histofit.errors import HistofitError
 from histofit.formats import Image
@@ -17,6 +16,7 @@ from histofit.gui.image.preview import Preview
 from histofit.gui.state.document import Document, carried_over, mask_of, read_preview
 from histofit.gui.state.live import LiveAnalysis
 from histofit.gui.state.worker import Job, Lane
+from histofit.pixels.channels import Channel, find_channel
 from histofit.settings import Settings
 from histofit.typed import typed_intensities
 

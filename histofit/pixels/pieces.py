@@ -1,7 +1,7 @@
 """Walks over an image in pieces of bounded size, on several threads."""
 
 import itertools
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,15 +10,17 @@ from typing import TypeVar
 import numpy as np
 
 from histofit.arrays import Array, Bools
-from histofit.counting.channels import Channel, combine
 from histofit.formats import Image
 from histofit.machine import cores
+from histofit.pixels.channels import Channel, combine
 from histofit.progress import Progress
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 PIECE = 1 << 21
+#: About how many pixels a strip of a mask has.
+STRIP_PIXELS = 1 << 18
 #: Counting is bound by memory past this.
 MOST_THREADS = 4
 
@@ -68,6 +70,32 @@ def pieces(image: Image, channel: Channel, frames: range) -> Iterator[Piece]:
                 columns = slice(block.left + left, block.left + left + values.shape[1])
                 spared = {} if block.opaque is None else {"transparent": block.opaque[cut]}
                 yield Piece(frame, rows, columns, values, spared)
+
+
+def strip_height(width: int) -> int:
+    """A multiple of 8, so that a strip of bits fills whole bytes."""
+    return 8 * max(STRIP_PIXELS // (8 * width), 1)
+
+
+def strips(parts: Iterable[tuple[int, int, Array]], height: int, width: int) -> Iterator[Array]:
+    """Puts the parts of a frame, each as (top, left, bytes), together in strips of its full width.
+
+    The parts cover the frame once, row by row of blocks, so only one such row is held.
+    """
+    step, done = strip_height(width), 0
+    unfinished: dict[int, Array] = {}
+    filled = Counter[int]()
+    for top, left, part in parts:
+        bottom, right = top + part.shape[0], left + part.shape[1]
+        for start in range(top // step * step, bottom, step):
+            if start not in unfinished:
+                unfinished[start] = np.empty((min(step, height - start), width), np.uint8)
+            first, end = max(top, start), min(bottom, start + step)
+            unfinished[start][first - start : end - start, left:right] = part[first - top : end - top]
+            filled[start] += (end - first) * (right - left)
+        while done in unfinished and filled[done] == unfinished[done].size:
+            yield unfinished.pop(done)
+            done += step
 
 
 def watched(found: Iterable[Piece], total: int, progress: Progress) -> Iterator[Piece]:

@@ -10,12 +10,12 @@ from typing import TypeVar
 import numpy as np
 
 from histofit.arrays import Array, Bools
-from histofit.counting.channels import Channel, find_channel
-from histofit.counting.pieces import Piece, in_parallel, pieces, watched
-from histofit.counting.regions import Region, Shape, Stencil, stencils
-from histofit.counting.settings import Counting
 from histofit.errors import HistofitError
 from histofit.formats import Image
+from histofit.pixels.channels import Channel, find_channel
+from histofit.pixels.pieces import Piece, in_parallel, pieces, watched
+from histofit.pixels.regions import Region, Stencil, stencils
+from histofit.pixels.shapes import Shape
 from histofit.progress import Progress
 
 R = TypeVar("R")
@@ -32,12 +32,13 @@ class Selection:
     held: list[Piece] | None = dataclasses.field(default=None, compare=False)
 
     @classmethod
-    def of(cls, image: Image, counting: Counting) -> "Selection":
-        frame = counting.frame
+    def of(
+        cls, image: Image, channel: str | int | None, frame: int | None, region: Region | None
+    ) -> "Selection":
         if frame is not None and frame >= image.frames:
             raise HistofitError(f"{image.name} has no frame {frame}. Choose from 0 to {image.frames - 1}.")
         frames = range(image.frames) if frame is None else range(frame, frame + 1)
-        return cls(image, find_channel(image, counting.channel), frames, counting.region)
+        return cls(image, find_channel(image, channel), frames, region)
 
     @property
     def size(self) -> int:
@@ -47,8 +48,13 @@ class Selection:
     def hold(self, progress: Progress) -> list[Piece]:
         return list(in_parallel(self._combined, self._pieces(progress), self.size))
 
-    def map(self, work: Callable[[Piece, dict[str, Bools]], R], progress: Progress) -> Iterator[R]:
-        """Calls `work` with each combined piece and, for each reason to leave pixels out, those it spares."""
+    def map(
+        self, work: Callable[[Piece, dict[str, Bools]], R], progress: Progress, *, crop: bool
+    ) -> Iterator[R]:
+        """Calls `work` with each combined piece and, for each reason to leave pixels out, those it spares.
+
+        With `crop`, what lies outside the box around a shape is passed over.
+        """
 
         def run(item: tuple[Piece, Stencil | None]) -> R:
             piece, stencil = self._combined(item[0]), item[1]
@@ -56,7 +62,7 @@ class Selection:
             return work(piece, region | piece.spared)
 
         found: Iterable[Piece] = self._pieces(progress)
-        if isinstance(self.region, Shape):
+        if crop and isinstance(self.region, Shape):
             bounds = self.region.bounds
             found = filter(None, (piece.within(*bounds) for piece in found))
         return in_parallel(run, self._with_stencils(found), self.size)
@@ -75,7 +81,7 @@ class Selection:
             return work(values.ravel("K") if left == values.size else values[kept]), lost
 
         excluded[OUTSIDE] += self.size
-        for result, lost in self.map(run, progress):
+        for result, lost in self.map(run, progress, crop=True):
             excluded.update(lost)
             yield result
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from histofit.arrays import Array, Bools
-from histofit.counting.binning import as_stored
-from histofit.counting.pieces import Piece
-from histofit.counting.selection import Selection
+from histofit.pixels.channels import as_stored
+from histofit.pixels.pieces import Piece, strips
+from histofit.pixels.selection import Selection
 from histofit.progress import Progress
 
 
@@ -27,17 +27,18 @@ def label(
     return labels
 
 
-def label_frames(
+def label_strips(
     selection: Selection, ignore: tuple[float, ...], thresholds: Sequence[float], progress: Progress
 ) -> Iterator[Array]:
-    """Each selected frame's labels, at full resolution."""
-    left_out = as_stored(ignore, selection.image.dtype)
+    """The labels of the selected frames at full resolution, strip after strip."""
+    image = selection.image
+    left_out = as_stored(ignore, image.dtype)
 
     def work(piece: Piece, spared: dict[str, Bools]) -> tuple[Piece, Array]:
         return piece, label(piece.values[..., 0], spared.values(), left_out, thresholds)
 
-    for _, parts in itertools.groupby(selection.map(work, progress), lambda part: part[0].frame):
-        frame = np.zeros((selection.image.height, selection.image.width), np.uint8)
-        for piece, labels in parts:
-            frame[piece.rows, piece.columns] = labels
-        yield frame
+    for _, labelled in itertools.groupby(
+        selection.map(work, progress, crop=False), lambda part: part[0].frame
+    ):
+        parts = ((piece.rows.start, piece.columns.start, labels) for piece, labels in labelled)
+        yield from strips(parts, image.height, image.width)

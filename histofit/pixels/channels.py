@@ -42,6 +42,14 @@ def find_channel(image: Image, wanted: str | int | None) -> Channel:
     )
 
 
+def as_stored(values: tuple[float, ...], dtype: np.dtype[Any]) -> tuple[float, ...]:
+    """Typed numbers in the image's own precision, so that 0.1 finds a 32-bit 0.1."""
+    if dtype.kind != "f":
+        return values
+    most = float(np.finfo(dtype).max)
+    return tuple(float(dtype.type(min(max(value, -most), most))) for value in values)
+
+
 def combine(values: Array) -> Array:
     """Rows × columns × 1 or 3 channels → rows × columns."""
     if values.shape[2] == 1:

@@ -1,0 +1,70 @@
+"""The record, in a results folder, of the files that batches wrote there, and for which image."""
+
+import csv
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from histofit.export.atomic import write
+
+NAME = ".histofit-batch"
+SUMMARY = "summary"
+TABLE, REPORT, FIGURE, MASKS = ".csv", ".json", "-figure.png", ("-mask.png", "-mask.tif")
+ENDINGS = (TABLE, REPORT, FIGURE, *MASKS)
+
+
+def read_ledger(folder: Path) -> dict[str, str]:
+    """File name → `owner`, for the files that are still as a batch left them. It drops the other lines."""
+    ledger = folder / NAME
+    lines = ledger.read_bytes().splitlines() if ledger.is_file() else list(_from_summary(folder))
+    owners, kept = {}, {}
+    for line in lines:
+        with suppress(ValueError, TypeError, OSError):
+            name, image, digest = json.loads(line)
+            if (folder / name).is_file() and _digest(folder / name) == digest:
+                owners[name], kept[name] = image, line + b"\n"
+    if lines:
+        write(ledger, b"".join(kept.values()))
+    return owners
+
+
+def record(path: Path, image: str) -> None:
+    """Notes a file that was just written. Workers append whole lines, so a killed batch has its record."""
+    with (path.parent / NAME).open("ab") as ledger:
+        ledger.write(_line(path, image) + b"\n")
+
+
+def owner(source: Path, folder: Path) -> str:
+    """An image as the ledger knows it: from the results folder, so that the two can be moved together."""
+    image = Path(os.path.realpath(source.absolute().parent), source.name)
+    try:
+        return Path(os.path.relpath(image, os.path.realpath(folder))).as_posix()
+    except ValueError:  # Another drive.
+        return image.as_posix()
+
+
+def _from_summary(folder: Path) -> Iterator[bytes]:
+    """Lines for a folder with no ledger. A batch writes an image's table first, and the summary last."""
+    summary = folder / f"{SUMMARY}.csv"
+    with suppress(OSError, ValueError, csv.Error):
+        text = summary.read_text("utf-8") if summary.is_file() else ""
+        if not (text.startswith("file,status,results,") and text.partition("\n")[0].endswith(",note")):
+            return
+        yield _line(summary, SUMMARY)
+        for row in csv.DictReader(text.splitlines()):
+            paths = [folder / ((row["results"] or "").removesuffix(TABLE) + ending) for ending in ENDINGS]
+            for path in filter(Path.is_file, paths if row["results"] and paths[0].is_file() else ()):
+                if paths[0].stat().st_mtime <= path.stat().st_mtime <= summary.stat().st_mtime:
+                    yield _line(path, owner(Path(row["file"]), folder))
+
+
+def _line(path: Path, image: str) -> bytes:
+    return json.dumps([path.name, image, _digest(path)]).encode()
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "blake2b").hexdigest()[:32]

@@ -1,0 +1,24 @@
+"""Tells histofit's own figures and masks from other pictures."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from histofit.errors import HistofitError
+from histofit.formats import is_picture, open_image, written_by_histofit
+
+#: The description of an SVG figure, and the title of a PDF.
+DRAWN_BY = "Drawn by histofit"
+#: Both formats have it among their first bytes.
+HEAD = 4096
+
+
+def is_other_picture(path: Path, *, mask: bool) -> bool:
+    """Whether there is a picture at `path` that is not histofit's mask or, without `mask`, its figure."""
+    if not is_picture(path):
+        return False
+    with suppress(HistofitError, OSError):
+        if written_by_histofit(path):
+            return open_image(path).is_colour == mask
+        with path.open("rb") as file:
+            return mask or DRAWN_BY.encode() not in file.read(HEAD)
+    return True
