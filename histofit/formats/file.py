@@ -8,19 +8,20 @@ from histofit.formats.guard import Refusal
 from histofit.formats.raster import Raster
 from histofit.formats.signatures import identify
 from histofit.formats.stamps import stamp, unchanged
+from histofit.progress import Progress, unwatched
 
 
-def describe(path: Path) -> Raster:
+def describe(path: Path, progress: Progress = unwatched) -> Raster:
     # Checked before opening, which would block for ever on a pipe.
     if not stat.S_ISREG(path.stat().st_mode):
         raise Refusal("is a device, pipe or socket, not a regular file. Save the image to a file first.")
     stamps = {path: stamp(path)}
     with unchanged(stamps):
-        raster = _read_header(path)
+        raster = _read_header(path, progress)
     return replace(raster, stamps={**stamps, **raster.stamps})
 
 
-def _read_header(path: Path) -> Raster:
+def _read_header(path: Path, progress: Progress) -> Raster:
     match name := identify(path):
         case "JPEG":
             from histofit.formats import jpeg
@@ -33,7 +34,7 @@ def _read_header(path: Path) -> Raster:
         case "TIFF":
             from histofit.formats.tiff import reader as tiff
 
-            return tiff.describe(path)
+            return tiff.describe(path, progress)
         case "Netpbm":
             from histofit.formats import netpbm
 

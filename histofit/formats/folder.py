@@ -11,11 +11,18 @@ from histofit.formats.guard import Refusal, reading
 from histofit.formats.image import GRAY
 from histofit.formats.listing import Kind, slice_files
 from histofit.formats.raster import Fetch, Pixels, Raster, Window
+from histofit.progress import Progress
+
+#: Listing's share of the time that opening takes, roughly.
+_LISTING_SHARE = 0.2
+#: Thousands of parsed headers would take too much memory, so a slice's header is read again with its pixels.
+#: That cannot be stopped, so a file with more frames than this keeps its header.
+_FRAMES_TO_KEEP_HEADER = 100
 
 
-def describe(folder: Path) -> Raster:
-    listed = slice_files(folder, {})
-    slices = _slices(listed)
+def describe(folder: Path, progress: Progress) -> Raster:
+    listed = slice_files(folder, {}, _part(progress, 0, _LISTING_SHARE))
+    slices = _slices(listed, _part(progress, _LISTING_SHARE, 1))
     first = next(iter(slices.values()))
     frames = [(path, frame) for path, raster in slices.items() for frame in range(raster.frames)]
     dtype = np.result_type(*{raster.dtype for raster in slices.values()})
@@ -28,8 +35,7 @@ def describe(folder: Path) -> Raster:
     def open_frame(index: int) -> Fetch:
         path, frame = frames[index]
         with reading(path.name):
-            raster = reopen(path)
-            _require_alike(raster, first)
+            raster = slices[path] if slices[path].frames > _FRAMES_TO_KEEP_HEADER else reopen(path)
             fetch_slice = raster.open_frame(frame)
 
         def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
@@ -64,23 +70,28 @@ def describe(folder: Path) -> Raster:
     )
 
 
-def _slices(listed: dict[Path, Kind]) -> dict[Path, Raster]:
+def _part(progress: Progress, start: float, end: float) -> Progress:
+    return lambda share: progress(start + share * (end - start))
+
+
+def _slices(listed: dict[Path, Kind], progress: Progress) -> dict[Path, Raster]:
     """Each slice's description, in the order of the stack."""
     slices: dict[Path, Raster] = {}
     covered: set[Path] = set()
-    for path, kind in listed.items():
+    for number, (path, kind) in enumerate(listed.items()):
+        progress(number / len(listed))
         # The parts of a multi-file OME-TIFF all describe the same stack.
         if covered and path.resolve() in covered:
             continue
         with reading(path.name):
-            raster = file.describe(path)
+            raster = file.describe(path, _part(progress, number / len(listed), (number + 1) / len(listed)))
             if kind is Kind.EXPORT and raster.channels != GRAY:
                 continue  # A figure among masks.
             first = next(iter(slices.values()), raster)
             _require_alike(raster, first)
         covered.update(part.resolve() for part in raster.stamps if part != path)
-        # Thousands of parsed headers would take too much memory, so each is read again when needed.
-        slices[path] = replace(raster, open_frame=first.open_frame)
+        keep = raster.frames > _FRAMES_TO_KEEP_HEADER
+        slices[path] = raster if keep else replace(raster, open_frame=first.open_frame)
     if not slices:
         raise Refusal("has no images in it. Choose the folder that holds the slices themselves.")
     return dict(sorted(slices.items(), key=lambda item: item[1].place))

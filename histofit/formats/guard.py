@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from histofit.errors import HistofitError
+from histofit.errors import Cancelled, HistofitError
 
 # Not "astropy": that logger must be made by astropy itself, and its FITS code only warns.
 _LOGGERS = ("imagecodecs", "tifffile", "pydicom", "pydicom.pixels.decoders.base", "pydicom.pixels.utils")
@@ -36,7 +36,7 @@ def reading(name: str) -> Iterator[None]:
     token = _inside.set(True)
     try:
         yield
-    except HistofitError:
+    except (HistofitError, Cancelled):
         raise
     except Exception as error:
         raise HistofitError(f"{name} {_explain(error)}") from error

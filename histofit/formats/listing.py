@@ -9,6 +9,7 @@ from pathlib import Path
 from histofit.formats.guard import Refusal, reading
 from histofit.formats.signatures import OTHER_SUFFIXES, SUFFIXES, identify
 from histofit.formats.software import written_by_histofit
+from histofit.progress import Progress, unwatched
 
 #: Notes, tables, and the overviews, masks and thumbnails that other programs keep beside an image.
 _SIDECARS = (".txt", ".csv", ".tsv", ".json", ".xml", ".md", ".log", ".ini", ".db", ".ovr", ".msk", ".thm")
@@ -27,21 +28,25 @@ def image_files(folder: str | os.PathLike[str]) -> list[Path]:
     A file that is only named like an image is kept, so that it is reported.
     """
     with reading(os.fspath(folder)):
-        return _of_kind(_classify(Path(folder), {}), Kind.IMAGE)
+        return _of_kind(_classify(Path(folder), {}, unwatched), Kind.IMAGE)
 
 
-def slice_files(folder: Path, known: Mapping[Path, Kind]) -> dict[Path, Kind]:
+def slice_files(folder: Path, known: Mapping[Path, Kind], progress: Progress = unwatched) -> dict[Path, Kind]:
     """A folder's images in order or, if it has none, the pictures that histofit wrote.
 
     Files whose kind is `known` are not looked at again.
     """
-    kinds = _classify(folder, known)
+    kinds = _classify(folder, known, progress)
     paths = _of_kind(kinds, Kind.IMAGE) or _of_kind(kinds, Kind.EXPORT)
     return {path: kinds[path] for path in paths}
 
 
-def _classify(folder: Path, known: Mapping[Path, Kind]) -> dict[Path, Kind]:
-    return {path: known.get(path) or _kind(path) for path in folder.iterdir()}
+def _classify(folder: Path, known: Mapping[Path, Kind], progress: Progress) -> dict[Path, Kind]:
+    paths, kinds = list(folder.iterdir()), {}
+    for number, path in enumerate(paths):
+        progress(number / len(paths))
+        kinds[path] = known.get(path) or _kind(path)
+    return kinds
 
 
 def _kind(path: Path) -> Kind:

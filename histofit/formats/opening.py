@@ -11,10 +11,14 @@ from histofit.formats import array, file, folder
 from histofit.formats.guard import Refusal, reading
 from histofit.formats.image import Image
 from histofit.formats.raster import to_image
+from histofit.progress import Progress, unwatched
 
 
-def open_image(source: str | os.PathLike[str] | ArrayLike | Image) -> Image:
-    """Describe a file, a folder of slices or an array. Only headers are read, and no file stays open."""
+def open_image(source: str | os.PathLike[str] | ArrayLike | Image, progress: Progress = unwatched) -> Image:
+    """Describe a file, a folder of slices or an array. Only headers are read, and no file stays open.
+
+    `progress` is told the share that is done, and stops the work by raising `Cancelled`.
+    """
     if isinstance(source, Image):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -31,5 +35,9 @@ def open_image(source: str | os.PathLike[str] | ArrayLike | Image) -> Image:
         is_folder = path.is_dir()
         path.stat()
     name = path.name or text
+    describe = folder.describe if is_folder else file.describe
+    progress(0)
     with reading(name):
-        return to_image(folder.describe(path) if is_folder else file.describe(path), name, path)
+        image = to_image(describe(path, progress), name, path)
+    progress(1)
+    return image

@@ -20,15 +20,17 @@ from histofit.formats.tiff.colour import Colours, interpret
 from histofit.formats.tiff.ome import renamed_description, stamp_parts
 from histofit.formats.tiff.plane import Plane, decode_whole, join, read_window
 from histofit.formats.tiff.stack import Frame, find_frames
+from histofit.formats.tiff.watched import WatchedFile
+from histofit.progress import Progress
 
 # Micro-Manager's own indexes fill gaps with zeros. The same files describe themselves as OME too.
 _FLAGS: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}
 
 
-def describe(path: Path) -> Raster:
-    with _open(path) as tif:
+def describe(path: Path, progress: Progress) -> Raster:
+    with WatchedFile(path, progress) as file, _open(file, path) as tif:
         stamps = stamp_parts(tif, path)
-        frames, others = find_frames(tif, path)
+        frames, others = find_frames(tif, path, file.report)
         meaning: Callable[[Coding], Colours] = cache(partial(interpret, imagej=tif.imagej_metadata))
         for frame in frames:  # While tags can still be read.
             for plane in frame:
@@ -63,8 +65,8 @@ def describe(path: Path) -> Raster:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[TiffFile]:
-    with TiffFile(path, **_FLAGS) as tif:
+def _open(file: WatchedFile, path: Path) -> Iterator[TiffFile]:
+    with TiffFile(file, **_FLAGS) as tif:
         if not len(tif.pages):
             raise damaged("its directory of pages is missing")
         refuse_camera_raw(tif, path)
@@ -73,7 +75,7 @@ def _open(path: Path) -> Iterator[TiffFile]:
         if description is None:
             yield tif
             return
-    with TiffFile(path, omexml=description, **_FLAGS) as tif:
+    with TiffFile(file, offset=0, omexml=description, **_FLAGS) as tif:
         yield tif
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from histofit.formats.tiff.checks import is_sensor_data, subpages
 from histofit.formats.tiff.coding import Coding
 from histofit.formats.tiff.ome import require_parts
 from histofit.formats.tiff.plane import Plane, locate
+from histofit.progress import Progress
 
 #: One plane for each channel that has pages of its own.
 Frame = tuple[Plane, ...]
@@ -22,9 +24,9 @@ Frame = tuple[Plane, ...]
 _WITH_AXES = ("is_ome", "is_lsm", "is_stk", "is_fluoview", "is_sis", "is_qpi", "is_scanimage")
 
 
-def find_frames(tif: TiffFile, path: Path) -> tuple[list[Frame], int]:
+def find_frames(tif: TiffFile, path: Path, progress: Progress) -> tuple[list[Frame], int]:
     """The frames of the file's first image, and how many other full-size images it holds."""
-    finder = _Finder(tif, path)
+    finder = _Finder(tif, path, progress)
     frames = finder.from_metadata() or finder.from_pages()
     if not frames:
         raise Refusal("has no pixels.")
@@ -50,8 +52,9 @@ def _is_thumbnail(small: TiffPage, large: TiffPage, factor: float) -> bool:
 
 
 class _Finder:
-    def __init__(self, tif: TiffFile, path: Path) -> None:
+    def __init__(self, tif: TiffFile, path: Path, progress: Progress) -> None:
         self.tif = tif
+        self.progress = progress
         self.path = path
         self.others = 0
         self._codings: dict[object, Coding] = {}
@@ -79,7 +82,8 @@ class _Finder:
         main = self._main_page()
         pages = [main] if main.is_subifd else (page.aspage() for page in self.tif.pages)
         frames: list[Frame] = []
-        for page in pages:
+        for number, page in enumerate(pages):
+            self.progress(number / len(self.tif.pages))
             if is_sensor_data(page):
                 raise unsupported(CAMERA_RAW)
             if page.is_mask != main.is_mask or page.is_reduced > main.is_reduced or not page.size:
@@ -104,7 +108,10 @@ class _Finder:
 
     def _frames(self, series: TiffPageSeries) -> list[Frame]:
         count = series.size // series.keyframe.size
-        planes = self._planes(series, count)
+        planes: list[list[Plane]] = []
+        for plane in self._planes(series, count):
+            self.progress(len(planes) / count)
+            planes.append(_levels(plane))
         # The leading axes are those that run over pages, not within one.
         leading = next((n for n in range(series.ndim) if math.prod(series.shape[:n]) == count), 0)
         order = np.arange(count).reshape(series.shape[:leading] or (count,))
@@ -113,21 +120,21 @@ class _Finder:
         return [
             frame
             for pages in order.reshape(-1, order.shape[-1]).tolist()
-            for frame in zip(*(_levels(planes[page]) for page in pages), strict=True)
+            for frame in zip(*(planes[page] for page in pages), strict=True)
         ]
 
-    def _planes(self, series: TiffPageSeries, count: int) -> list[Plane]:
+    def _planes(self, series: TiffPageSeries, count: int) -> Iterator[Plane]:
         key = series.keyframe
         if count > 1 and series.kind in ("imagej", "shaped", "stk") and series.dataoffset is not None:
             # The planes follow one another, and past 4 GB only the first has a directory.
             start, coding = series.dataoffset, self._coding(key)
             require_length(self.path, start + count * key.nbytes)
-            return [Plane(self.path, coding, 0, start=start + n * key.nbytes) for n in range(count)]
+            return (Plane(self.path, coding, 0, start=start + n * key.nbytes) for n in range(count))
         pages = [page for page in series.pages if page is not None][:count]
         if len(pages) < count:
             require_parts(self.tif, self.path)
             raise damaged(f"it holds {len(pages)} of its {count} planes")
-        return [self._locate(page) for page in pages]
+        return map(self._locate, pages)
 
     def _locate(self, page: TiffPage | TiffFrame) -> Plane:
         assert page.keyframe is not None
