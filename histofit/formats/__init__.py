@@ -1,9 +1,10 @@
 """Path or array → Image: one file for each family of formats."""
 
 from histofit.formats.image import GRAY, RGB, Block, Image
+from histofit.formats.known import SUFFIXES
 from histofit.formats.listing import image_files
 from histofit.formats.opening import open_image
-from histofit.formats.signatures import SUFFIXES, is_picture
+from histofit.formats.signatures import is_picture
 from histofit.formats.software import written_by_histofit
 
 __all__ = [

@@ -7,7 +7,8 @@ from enum import Enum, auto
 from pathlib import Path
 
 from histofit.formats.guard import Refusal, reading
-from histofit.formats.signatures import OTHER_SUFFIXES, SUFFIXES, identify
+from histofit.formats.known import OTHER_SUFFIXES, SUFFIXES
+from histofit.formats.signatures import identify
 from histofit.formats.software import written_by_histofit
 from histofit.progress import Progress, unwatched
 

@@ -4,6 +4,7 @@ Pillow's format classes are called directly: `PIL.Image.open` would try formats 
 """
 
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,7 +12,7 @@ import numpy as np
 import PIL.Image
 
 from histofit.arrays import Array
-from histofit.formats.raster import Raster
+from histofit.formats.raster import TURNS, Raster
 from histofit.formats.samples import picture
 
 _ORIENTATION = 274
@@ -19,12 +20,28 @@ _GRAY_MODES = ("1", "L")
 _changing_limit = threading.Lock()
 
 
-def describe(path: Path, name: str) -> Raster:
+def describe_bmp(path: Path) -> Raster:
+    from PIL.BmpImagePlugin import BmpImageFile
+
+    return _describe(path, "BMP", BmpImageFile)
+
+
+def describe_gif(path: Path) -> Raster:
+    from PIL.GifImagePlugin import GifImageFile
+
+    return _describe(path, "GIF", GifImageFile)
+
+
+def describe_webp(path: Path) -> Raster:
+    return _describe(path, "WebP", _open_webp)
+
+
+def _describe(path: Path, name: str, open_picture: Callable[[BinaryIO], PIL.Image.Image]) -> Raster:
     def decode() -> Array:
-        with path.open("rb") as file, _open(file, name) as image:
+        with path.open("rb") as file, open_picture(file) as image:
             return to_array(image)
 
-    with path.open("rb") as file, _open(file, name) as header:
+    with path.open("rb") as file, open_picture(file) as header:
         return picture(
             decode,
             format=name,
@@ -48,18 +65,10 @@ def orientation(header: PIL.Image.Image) -> int:
         value = int(PIL.Image.Image.getexif(header).get(_ORIENTATION, 1))
     except Exception:  # Broken metadata does not harm the pixels.
         return 1
-    return value if 1 <= value <= 8 else 1
+    return value if value in TURNS else 1
 
 
-def _open(file: BinaryIO, name: str) -> PIL.Image.Image:
-    if name == "BMP":
-        from PIL.BmpImagePlugin import BmpImageFile
-
-        return BmpImageFile(file)
-    if name == "GIF":
-        from PIL.GifImagePlugin import GifImageFile
-
-        return GifImageFile(file)
+def _open_webp(file: BinaryIO) -> PIL.Image.Image:
     from PIL.WebPImagePlugin import WebPImageFile
 
     # Pillow's limit would refuse 200 megapixels, and the format itself allows only 268.

@@ -14,6 +14,8 @@ from numpy.testing import assert_array_equal
 from histofit.errors import HistofitError
 from histofit.formats import SUFFIXES, open_image
 from histofit.formats.guard import reading
+from histofit.formats.known import FORMATS
+from histofit.formats.signatures import identify
 from tests.formats.formats import write_one_of_each
 from tests.formats.pixels import pixels, refusal, stack
 
@@ -21,6 +23,13 @@ from tests.formats.pixels import pixels, refusal, stack
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     return write_one_of_each(tmp_path_factory.mktemp("formats"))
+
+
+def test_every_record_reads_its_own_files(files):
+    assert {identify(file) for file in files} == set(FORMATS)
+    for file in files:
+        assert file.name.endswith(tuple(identify(file).suffixes.split()))
+        assert identify(file).name in open_image(file).format
 
 
 def test_format_comes_from_the_content(files, tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 from tifffile import PHOTOMETRIC, TiffFile, TiffFileError, TiffPage, TiffTag
 
 from histofit.formats.guard import damaged, unsupported
-from histofit.formats.signatures import CAMERA_RAW, RAW_SUFFIXES
+from histofit.formats.known import CAMERA_RAW, RAW_SUFFIXES
 
 _MAKE, _DNG_VERSION = 271, 50706
 _RAW_COMPRESSIONS = {32767, 32769, 32770, 34713, 65535}  # Sony, Epson, Samsung, Nikon, Pentax

@@ -10,8 +10,8 @@ import numpy as np
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
 from histofit.formats.guard import Refusal, damaged, unsupported
+from histofit.formats.known import CAMERA_RAW
 from histofit.formats.rows import require_length
-from histofit.formats.signatures import CAMERA_RAW
 from histofit.formats.tiff.checks import is_sensor_data, subpages
 from histofit.formats.tiff.coding import Coding
 from histofit.formats.tiff.ome import require_parts

@@ -1,0 +1,113 @@
+"""The formats that histofit knows: one record for each that it reads, and the marks of those it cannot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from histofit.formats.raster import Raster
+from histofit.progress import Progress
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    #: A regular expression for the file's first bytes, in which a dot is any byte.
+    signature: bytes
+    #: Separated by spaces. For dialogs and listings: a file's name never decides how it is decoded.
+    suffixes: str
+    #: `module:function` in this package, from a path to a `Raster`. Decoders are slow to import.
+    reader: str
+    #: Whether the reader can take long, and so has a progress callback as its second argument.
+    reports_progress: bool = False
+    #: Whether the reader also takes a file that is gzipped whole.
+    reads_gzip: bool = False
+
+    def describe(self, path: Path, progress: Progress) -> Raster:
+        module, function = self.reader.split(":")
+        read: Callable[..., Raster] = getattr(import_module(f"histofit.formats.{module}"), function)
+        return read(path, progress) if self.reports_progress else read(path)
+
+
+DICOM = Format("DICOM", rb".{128}DICM", ".dcm .dicom .ima", "dicom.reader:describe")
+#: The first match wins. DICOM leads, because the 128 bytes before its mark may be a TIFF header.
+FORMATS = (
+    DICOM,
+    Format("PNG", rb"\x89PNG\r\n\x1a\n(?!....CgBI)", ".png .apng", "png:describe"),
+    Format("JPEG", rb"\xff\xd8\xff(?!\xf7)", ".jpg .jpeg .jpe .jfif .mpo", "jpeg:describe"),
+    Format(
+        "TIFF",
+        rb"(II[*+]\0|MM\0[*+])(?!....CR\x02)",
+        ".tif .tiff .btf .tf8 .lsm .stk .svs",
+        "tiff.reader:describe",
+        reports_progress=True,
+    ),
+    Format("GIF", rb"GIF8[79]a", ".gif", "pillow:describe_gif"),
+    Format("BMP", rb"BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\0\0\0", ".bmp", "pillow:describe_bmp"),
+    Format("WebP", rb"RIFF....WEBP", ".webp", "pillow:describe_webp"),
+    Format(
+        "Netpbm", rb"P([1-6Ff]|F4)\s+[#\d]|P7\s+[#A-Z3]", ".pbm .pgm .ppm .pnm .pam .pfm", "netpbm:describe"
+    ),
+    Format(
+        "JPEG 2000",
+        rb"\0\0\0\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51",
+        ".jp2 .j2k .j2c .jpc .jpf .jpx",
+        "jpeg2000:describe",
+    ),
+    Format("AVIF", rb"....ftyp(avi[fs]|m[is]f1(....){1,6}avi[fs])", ".avif", "heif:describe_avif"),
+    Format("HEIC", rb"....ftyp(he[iv][cxms]|m[is]f1)", ".heic .heif .hif", "heif:describe_heic"),
+    Format(
+        "FITS",
+        rb"SIMPLE  =",
+        ".fits .fit .fts .fz .fits.gz .fit.gz .fts.gz",
+        "fits:describe",
+        reads_gzip=True,
+    ),
+)
+SUFFIXES = tuple(suffix for known in FORMATS for suffix in known.suffixes.split())
+
+RAW_SUFFIXES = (
+    *(".dng", ".nef", ".nrw", ".cr2", ".cr3", ".crw", ".arw", ".sr2", ".srf", ".raf", ".orf", ".rw2"),
+    *(".pef", ".srw", ".x3f", ".3fr", ".iiq", ".mos", ".mrw", ".erf", ".kdc", ".dcr"),
+)
+#: Images that cannot be read, and that a listing keeps so that they are reported.
+OTHER_SUFFIXES = (
+    *RAW_SUFFIXES,
+    *(".psd", ".psb", ".xcf", ".eps", ".czi", ".nd2", ".lif", ".oib", ".oir", ".dm3", ".dm4", ".mrc"),
+    *(".exr", ".jxl", ".jxr", ".jls", ".tga", ".pcx", ".nii", ".nii.gz", ".nrrd", ".xisf"),
+)
+CAMERA_RAW = "a camera raw file"
+#: What a refusal calls a picture that cannot be read → its signature.
+UNSUPPORTED = {
+    CAMERA_RAW: rb"II\*\0....CR|....ftypcrx |FUJIFILM|IIR[OS]|MMOR|IIU\0|II\x1a\0\0\0HEAP|FOVb|\0MRM",
+    "a Photoshop (PSD) file": rb"8BPS",
+    "a GIMP (XCF) file": rb"gimp xcf",
+    "a PostScript (EPS) file": rb"%!|\xc5\xd0\xd3\xc6",
+    "a PDF document": rb"%PDF",
+    "a Zeiss CZI file": rb"ZISRAW",
+    "a Nikon ND2 file": rb"\xda\xce\xbe\x0a",
+    "a Leica LIF file": rb"\x70\0\0\0....\x2a",
+    "an Olympus OIR file": rb"OLYMPUSRAW",
+    "a Gatan DigitalMicrograph file": rb"\0\0\0(\x03....|\x04.{8})\0\0\0\x01",
+    "an OLE container (OIB, ZVI, TXM)": rb"\xd0\xcf\x11\xe0",
+    "an HDF5 file": rb"\x89HDF",
+    "an MRC file": rb".{208}MAP ",
+    "a NIfTI file": rb".{344}n[+i]1\0",
+    "an NRRD file": rb"NRRD",
+    "an XISF file": rb"XISF",
+    "a NumPy file": rb"\x93NUMPY",
+    "an OpenEXR file": rb"\x76\x2f\x31\x01",
+    "a Radiance HDR file": rb"#\?(RADIANCE|RGBE)",
+    "a JPEG XL file": rb"\xff\x0a|\0\0\0\x0cJXL ",
+    "a JPEG XR file": rb"II\xbc",
+    "a JPEG-LS file": rb"\xff\xd8\xff\xf7",
+    "an iOS-optimised PNG": rb"\x89PNG.{8}CgBI",
+    "a QOI file": rb"qoif",
+    "a video": rb"....ftyp|RIFF....AVI |\x1a\x45\xdf\xa3",
+    "an SVG drawing": rb"(\xef\xbb\xbf)?\s*(?!<!(?i:doctype html))(<[?!].*)?<svg",
+}
+#: What a failed download often leaves under a picture's name.
+NOT_PICTURES = {
+    "a web page": rb"(?i)\s*<(!doctype html|html)",
+    "a compressed archive": rb"PK\x03\x04|\x1f\x8b|BZh|7z\xbc\xaf|\xfd7zXZ",
+}
