@@ -92,6 +92,7 @@ FORMS = {
     "a column of labels": listed("scan,{0},{1}", "image,value,count"),
     "counts first": listed("{1},{0}", "count,value"),
     "total": listed() + f"Total,{TOTAL}\n",
+    "total with an index": listed("{index},{0},{1}", ",value,count") + f"12,Total,{TOTAL}\n",
     "total with no label": listed() + f",{TOTAL}\n",
     "statistics and a remark": listed() + f"Sum,{TOTAL}\nMean,14.9\n\nCounted on Monday\n",
     "descending": listed(rows=ROWS[::-1]),
@@ -142,6 +143,25 @@ def test_encodings(encoding, tmp_path):
 )
 def test_one_column_of_counts_is_numbered_from_zero(text):
     assert_holds(parse_table(text), np.arange(-0.5, 12))
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("count\n5\n7\n\n3", "Row 4 is empty"),
+        ("value,a,b\n0,5,\n1,7,\n2,3,", "no numbers: 'b'"),
+        ("value,count\n0,5\n1,\n2,3", "from row 3, were read as 0"),
+        (FORMS["total"], "Row 14"),
+        (FORMS["percent"], "'%'"),
+    ],
+)
+def test_what_is_assumed_or_left_out_is_noted(text, note):
+    assert note in " ".join(parse_table(text).notes)
+
+
+@pytest.mark.parametrize("text", ["0,12\n1,1.234\n2,15", "0,5;12\n1,5;1,234\n2,5;15"])
+def test_the_rest_of_the_file_settles_a_doubtful_number(text):
+    assert parse_table(text).columns["count"].tolist() == [12, 1.234, 15]
 
 
 def test_a_last_level_with_half_of_the_pixels_is_not_a_total():
@@ -248,6 +268,11 @@ def test_a_workbook_has_no_ambiguous_numbers(tmp_path):
     assert read_table(path).columns["count"].tolist() == [1.234, 2.345, 1.111]
 
 
+def test_a_workbook_may_hold_some_numbers_as_text(tmp_path):
+    rows = [[x, f"{count:,}" if 999 < count < 10**6 else count % 1000] for x, count in ROWS]
+    assert read_table(workbook(tmp_path / "book.xlsx", Counts=rows)).columns["count"][3] == 1234
+
+
 def test_a_workbook_names_its_own_rows(tmp_path):
     path = workbook(tmp_path / "book.xlsx", Counts=[[], ["value", "count"], [0, 1], [], [1, "#REF!"], [2, 3]])
     with pytest.raises(HistofitError, match=r"book\.xlsx has '#REF!' in row 5"):
@@ -273,6 +298,9 @@ def at(*positions):
         ("value,count\n0,1\n1,nan\n2,3", "'nan' in row 3"),
         ("value,count\n0,1\n1,1e999\n2,3", "'1e999' in row 3"),
         ("value,count\n0,1\n,2\n2,3", "an empty cell in row 3"),
+        ("value,count\n0,1\n1,2\n2,3\n,2\n,3", "an empty cell in row 5"),
+        ("value,count\n0,1\n#REF!,2\n2,3", "'#REF!' in row 3"),
+        ("value\n0\n1\n2\n3", "no counts beside 'value'"),
         ("count\nn/a\n1\n2", "'n/a' in row 2"),
         ("count\n1\n2\nn/a", "'n/a' in row 4"),
         ("sep=;\nvalue;count\n0;1\n1;-2\n2;3", "'-2' in row 4, and a count cannot be negative"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from histofit.arrays import Floats, Ints
+from histofit.formats.guard import Refusal
 from histofit.formats.table.bins import Axis
 from histofit.formats.table.headings import Role
 from histofit.formats.table.rows import bad_cell
@@ -41,6 +42,8 @@ def split_columns(columns: list[Column], rows: Ints) -> tuple[Axis | None, list[
     if not named and len(columns) > 1 and _may_be_axis(columns[0]):
         named[Role.CENTRE] = columns[0]
     if not named:
+        if columns[0].role in (Role.START, Role.CENTRE, Role.INDEX) and _is_regular(columns[0].values):
+            raise Refusal(f"has no counts beside {columns[0].heading!r}. Add a column of counts.")
         return None, columns
     counts = [column for column in columns if column not in named.values()]
     return _axis(named, numbering, rows), counts

@@ -12,6 +12,7 @@ from histofit.formats.table.spelling import is_number
 #: Rows that are looked at to find the columns and the header: more than any title has.
 SAMPLE_ROWS = 400
 
+_TOTAL = re.compile(r"(grand )?total:?|sum:?", re.IGNORECASE)
 _SUMMARY = re.compile(
     r"(grand |sub)?(total|sum|gesamt|somm[ae]|suma|totaal|all\b|mean|average|median|mode|std|min|max|count)",
     re.IGNORECASE,
@@ -31,7 +32,7 @@ def find_layout(rows: list[Row]) -> Layout:
     numeric = _numeric_columns(rows[:SAMPLE_ROWS])
     header, start = _header(rows, numeric)
     end = len(rows)
-    while end > start and _is_footer(rows[end - 1], numeric):
+    while end > start and _is_footer(rows[end - 1], rows[end - 2], numeric):
         end -= 1
     body = rows[start:end]
     if not body:
@@ -54,6 +55,8 @@ def find_layout(rows: list[Row]) -> Layout:
     notes = (
         [f"Row {rows[end].number} and any below it are not bins, and were left out."] if rows[end:] else []
     )
+    if wordy := [repr(name) for column, name in enumerate(names) if name and column not in headings]:
+        notes.append(f"Left out for holding no numbers: {', '.join(wordy)}.")
     return Layout(headings, body, notes)
 
 
@@ -106,13 +109,15 @@ def _may_be_header(row: Row, numeric: list[int]) -> bool:
     return len(row.cells) > 1 or len(numeric) == 1 or role(str(row.cells[0])) in (Role.COUNT, Role.CENTRE)
 
 
-def _is_footer(row: Row, numeric: list[int]) -> bool:
+def _is_footer(row: Row, above: Row, numeric: list[int]) -> bool:
     """A total or another statistic, or a remark of several words."""
+    if any(_TOTAL.fullmatch(str(cell)) for cell in row.cells):
+        return True
+    if is_number(row.cell(numeric[0])):
+        return False
     label = next(cell for cell in row.cells if cell != "")
     if is_number(label):
-        return row.cell(numeric[0]) == "" and len(numeric) > 1
-    if is_number(row.cell(numeric[0])):
-        return bool(re.fullmatch(r"(?i)(grand )?total:?|sum:?", str(label)))
+        return len(numeric) > 1 and is_number(above.cell(numeric[0]))
     if _SUMMARY.match(str(label)):
         return True
     return not any(map(is_number, row.cells)) and (len(numeric) > 1 or " " in str(label))

@@ -49,8 +49,8 @@ def proven_mark(cells: Iterable[Cell]) -> str | None:
 def read_column(rows: Sequence[Row], column: int, usual_mark: str | None, *, fractional: bool) -> Floats:
     """A column's numbers, with NaN for an empty cell.
 
-    1,234 is read as the column's other cells show, or else by `usual_mark`, the rest of the file's decimal
-    mark. `fractional` says that the column is known to be written with decimals.
+    1,234 is read by the decimal mark of the column's other cells, or else of the file (`usual_mark`), or else
+    by the whole numbers beside it. `fractional` says that the column is known to be written with decimals.
     """
     cells = [row.cell(column) for row in rows]
     mark = proven_mark(cells)
@@ -58,7 +58,7 @@ def read_column(rows: Sequence[Row], column: int, usual_mark: str | None, *, fra
     if doubtful:
         cell = str(doubtful.cell(column))
         written = "," if "," in cell else "."
-        mark = written if fractional else _mark_by_whole_numbers(cells, written) or usual_mark
+        mark = written if fractional else usual_mark or _mark_by_whole_numbers(cells, written)
         if mark is None:
             readings = f"{cell.replace(written, '')} or {cell.replace(written, '.')} with decimals"
             advice = "Save it without thousands separators, or with more or fewer decimals than three."
@@ -84,7 +84,8 @@ def _is_doubtful(cell: Cell) -> bool:
 
 def _mark_by_whole_numbers(cells: Sequence[Cell], written: str) -> str | None:
     """Beside 12 and 987, the comma of 1,234 groups thousands. Beside 1234, that is not so sure."""
-    whole = [float(cell) for cell in cells if isinstance(cell, str) and cell.isdecimal() and float(cell)]
+    plain = [float(cell) for cell in cells if not isinstance(cell, str) or cell.isdecimal()]
+    whole = [value for value in plain if value and value.is_integer()]
     if len(whole) < WHOLE_NUMBERS_AS_PROOF or max(whole) >= 1000:
         return None
     return _OTHER_MARK[written]

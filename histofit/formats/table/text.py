@@ -38,7 +38,7 @@ def text_rows(text: str) -> tuple[list[Row], str]:
     stated = re.match(r'"?sep=(.)"?[ ,;\t]*(?=[\r\n])', text, re.IGNORECASE)
     text = text[stated.end() :] if stated else text
     # NumPy and gnuplot write the header as a comment.
-    text = re.sub(r"(?m)^# *(?=[^\W\d])", "", text)
+    text = re.sub(r"(?m)^# +(?=[^\W\d])", "", text)
     delimiter = stated[1] if stated else _delimiter(text)
     if delimiter == " ":
         text = re.sub(r'(?i)(?<!")\bbin (start|end|cent(er|re))\b', r'"\g<0>"', text)
