@@ -77,7 +77,7 @@ def fit(words: list[str]) -> int:
                 ("mask", " To count inside it, use --region.") if path is parsed.mask else ("figure", "")
             )
             raise HistofitError(
-                f"{path} is an image, and not a {kind} that histofit wrote. Add --overwrite to replace it.{hint}"
+                f"{path} is an image, but no {kind} of histofit's. Add --overwrite to replace it.{hint}"
             )
 
     def work(progress: Progress) -> tuple[Recounter, Analysis]:

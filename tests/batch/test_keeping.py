@@ -32,23 +32,8 @@ def test_the_users_summary_and_hand_made_results_stay(picture, batch, tmp_path, 
     folder = picture("in/a.png")[0].parent
     monkeypatch.chdir(folder)
     (folder / "summary.csv").write_text("specimen,weight\n")
-    assert (
-        main(
-            [
-                "fit",
-                "a.png",
-                "--thresholds-values",
-                "90",
-                "-o",
-                "a.json",
-                "-o",
-                "a.csv",
-                "--mask",
-                "a-mask.png",
-            ]
-        )
-        == 0
-    )
+    outputs = ["-o", "a.json", "-o", "a.csv", "--mask", "a-mask.png"]
+    assert main(["fit", "a.png", "--thresholds-values", "90", *outputs]) == 0
     before = contents(folder)
     for _ in range(2):
         rows = batch(folder, output=folder, masks=True, reports=True)

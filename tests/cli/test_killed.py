@@ -65,8 +65,8 @@ def test_an_interrupted_batch_leaves_its_summary(picture, histofit_command, tmp_
     for name in signals:
         os.killpg(program.pid, getattr(signal, name))
         time.sleep(0.003)
-    errors = program.communicate(timeout=60)[1]
-    assert (program.returncode, "Traceback" in errors) == (130, False)
+    assert "histofit: cancelled." in program.communicate(timeout=60)[1]
+    assert program.returncode == 130
     rows = csv.DictReader((tmp_path / "out/summary.csv").read_text().splitlines())
     assert {row["status"] for row in rows} == {"ok", "cancelled"}
     assert not list(tmp_path.glob("out/*.part"))
