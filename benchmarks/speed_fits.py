@@ -15,7 +15,7 @@ from benchmarks.phantoms import phantom
 from benchmarks.timing import Row, counts, duration, medians, race, rng
 from histofit import Adaptive, KernelRegression, Lowess, Ols, Phases, histogram
 from histofit.solvers.dual import KERNELS
-from histofit.solvers.neighbourhoods import PROFILES
+from histofit.solvers.neighbourhoods import WEIGHTINGS
 
 
 def our_three(y: np.ndarray, bandwidth: float) -> list[np.ndarray]:
@@ -60,7 +60,7 @@ def cleveland(bins: int, span: float, passes: int) -> Row:
 
 def slowest_setting(bins: int) -> Row:
     widths = 0.01, 2, 30, 1e4
-    methods = [Lowess(h, kernel, 2) for kernel in PROFILES for h in widths]
+    methods = [Lowess(h, kernel, 2) for kernel in WEIGHTINGS for h in widths]
     methods += [KernelRegression(kernel, h, degree=20) for kernel in KERNELS for h in widths]
     worst = max(medians(partial(counts, bins), *(method.fit for method in methods), rounds=3))
     return Row(f"The slowest of every kernel at bandwidths 0.01–10,000, {bins:,} bins", duration(worst))

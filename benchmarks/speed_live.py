@@ -102,12 +102,12 @@ def stalls(window: MainWindow, folder: Path) -> Iterator[Row]:
         *saves,
         lambda: exports.save_mask(folder / "mask.tif"),
     )
-    window.show_batch()
-    window.batch.add([str(folder / name) for name in names])
-    window.batch.output.setText(str(folder / "batch"))
+    window.commands.show_batch()
+    window.commands.batch.add([str(folder / name) for name in names])
+    window.commands.batch.output.setText(str(folder / "batch"))
     paint()
-    yield stall("a batch", window.batch.start.click, done=window.batch.start.isEnabled)
-    window.batch.hide()
+    yield stall("a batch", window.commands.batch.start.click, done=window.commands.batch.start.isEnabled)
+    window.commands.batch.hide()
 
 
 def live_rows(folder: Path) -> Iterator[Row]:

@@ -3,9 +3,19 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from histofit.errors import HistofitError
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
+
+
+def finite(name: str, values: ArrayLike) -> Floats:
+    """A float copy of a caller's numbers."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise HistofitError(f"{name} must be real, finite numbers.")
+    return array.astype(float)

@@ -1,5 +1,6 @@
 """Ways not to do the same work twice."""
 
+import threading
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 
@@ -9,21 +10,22 @@ V = TypeVar("V")
 
 
 class Memo(Generic[V]):
-    """The last few results of one step, keyed by less than its arguments. For one thread at a time."""
+    """The last few results of some work, by key. A thread that wants one under way waits for it."""
 
     def __init__(self, room: int) -> None:
-        self._room = room
-        self._known: dict[Hashable, V] = {}
+        self._room, self._lock = room, threading.Lock()
+        self._known: dict[Hashable, tuple[threading.Lock, list[V]]] = {}
 
     def get(self, key: Hashable, make: Callable[[], V]) -> V:
-        if key in self._known:
-            self._known[key] = self._known.pop(key)
-        else:
+        with self._lock:
+            making, made = self._known[key] = self._known.pop(key, (threading.Lock(), []))
             # Room is made first, as a result may be large.
-            if len(self._known) == self._room:
+            if len(self._known) > self._room:
                 del self._known[next(iter(self._known))]
-            self._known[key] = make()
-        return self._known[key]
+        with making:
+            if not made:
+                made.append(make())
+            return made[0]
 
 
 class Latest:

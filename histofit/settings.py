@@ -42,6 +42,12 @@ class Figure(Options):
 
     #: The title of an exported figure. Empty is the image's name.
     caption: str = ""
+    heights: str = option(
+        "counts",
+        "Heights",
+        "Show the pixels in each bin, their share of the series, or the share up to there",
+        choices=("counts", "shares", "cumulative"),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -100,6 +106,8 @@ class Settings:
         require_known(key, fields, (field.name for field in dataclasses.fields(self.groups[key])))
         if key == Counting.key and fields.keys() & {"bins", "value_range"}:
             fields.setdefault("edges", None)  # They suited the old bins, and would make a comb of the new.
+        if key == Counting.key and "region" in fields:
+            fields.setdefault("drawn_on", None)
         return self.using(replace(self.groups[key], **fields))
 
     def switched(self, key: str, on: bool) -> "Settings":

@@ -3,21 +3,29 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from histofit.analysis import analyze_image, count_colours
-from histofit.batch.ledger import FIGURE, MASKS, REPORT, TABLE, owner, record
-from histofit.batch.summary import Row, summarize
+from histofit.api import only_analysis, run_project
+from histofit.batch.ledger import FIGURE, MASKS, REPORT, TABLE, record
 from histofit.batch.workers import stop_if_cancelled
 from histofit.counting.axis import Extent
 from histofit.counting.continuous import HELD_BYTES
-from histofit.counting.count import Recounter
+from histofit.counting.reader import Reader
+from histofit.counting.settings import Counting
+from histofit.counting.tally import Tally
 from histofit.export.files import Draw, save
-from histofit.export.mask import mask_suffix, save_mask
-from histofit.formats import open_image, written_by_histofit
+from histofit.export.mask import mask_suffix, save_mask, why_no_mask
+from histofit.formats import Image, written_by_histofit
+from histofit.paths import portable
+from histofit.project import Project, Series
 from histofit.settings import Settings
+from histofit.steps import AtOnce
+from histofit.summary import Row
+
+#: The levels that are sent back for each image, for its distance from the first.
+LEVELS_KEPT = 1024
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchJob:
     settings: Settings
     output: Path
     draw: Draw | None
@@ -30,32 +38,33 @@ class Job:
         wanted = {TABLE: True, REPORT: self.reports, FIGURE: self.draw} | dict.fromkeys(MASKS, self.masks)
         return [ending for ending, written in wanted.items() if written]
 
-    def memory(self, source: Path) -> int:
+    def memory(self, series: Series) -> int:
         """About how many bytes `run` needs beyond an idle worker's, from the header."""
-        image = open_image(source)
+        if not isinstance(image := Reader().open(series.source, stop_if_cancelled), Image):
+            return 0
         area = image.height * image.width
         held = min(area * image.frames * len(image.channels) * max(image.dtype.itemsize, 2), HELD_BYTES)
         return image.memory + held + 2 * area * self.masks
 
-    def extent(self, source: Path) -> Extent:
-        return Recounter(open_image(source)).extent(self.settings.counting, stop_if_cancelled)
+    def extent(self, series: Series) -> Extent:
+        counting = Counting(**series.pixels(self.settings.counting))
+        return Reader().count(series.source, counting, False, stop_if_cancelled).extent
 
-    def run(self, source: Path, name: str) -> Row:
-        image = open_image(source)
-        counter = Recounter(image, hold=self.masks or image.is_colour)
-        analysis = analyze_image(counter, self.settings, progress=stop_if_cancelled)
+    def run(self, series: Series, name: str) -> tuple[Row, Tally]:
+        reader, project = Reader(hold=True), Project((series,), self.settings, shared_classes=False)
+        comparison = run_project(project, reader, AtOnce(stop_if_cancelled), stop_if_cancelled)
+        analysis, row = only_analysis(comparison, project), comparison.rows[0]
         for ending in self.endings:
             path = self.output / f"{name}{ending}"
             if ending not in MASKS:
                 save(analysis, path, draw=self.draw)
-            elif ending.endswith(mask_suffix(analysis)) and not analysis.classes.reason:
-                save_mask(analysis, counter.image, path, progress=stop_if_cancelled)
+            elif ending.endswith(mask_suffix(analysis)) and not why_no_mask(analysis):
+                save_mask(analysis, reader.open(series.source), path, progress=stop_if_cancelled)
             else:
                 if written_by_histofit(path):  # An earlier batch's mask would pass for this one's.
                     path.unlink()
                 continue
-            record(path, owner(source, self.output))
-        row = summarize(analysis, count_colours(counter, self.settings.counting, stop_if_cancelled))
-        if self.masks and analysis.classes.reason:
-            row["note"] += " No mask was written."
-        return row
+            record(path, portable(Path(str(series.source)), self.output))
+        if self.masks and why_no_mask(analysis):
+            row["note"] = f"{row['note']} No mask was written.".lstrip()
+        return row, analysis.histogram.tally.thinned(LEVELS_KEPT)

@@ -3,12 +3,12 @@
 import csv
 import hashlib
 import json
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from histofit.export.atomic import write
+from histofit.paths import portable
 
 NAME = ".histofit-batch"
 SUMMARY = "summary"
@@ -17,7 +17,7 @@ ENDINGS = (TABLE, REPORT, FIGURE, *MASKS)
 
 
 def read_ledger(folder: Path) -> dict[str, str]:
-    """File name → `owner`, for the files that are still as a batch left them. It drops the other lines."""
+    """File name → its image's path, for the files that are as a batch left them. Other lines are dropped."""
     ledger = folder / NAME
     lines = ledger.read_bytes().splitlines() if ledger.is_file() else list(_from_summary(folder))
     owners, kept = {}, {}
@@ -37,15 +37,6 @@ def record(path: Path, image: str) -> None:
         ledger.write(_line(path, image) + b"\n")
 
 
-def owner(source: Path, folder: Path) -> str:
-    """An image as the ledger knows it: from the results folder, so that the two can be moved together."""
-    image = Path(os.path.realpath(source.absolute().parent), source.name)
-    try:
-        return Path(os.path.relpath(image, os.path.realpath(folder))).as_posix()
-    except ValueError:  # Another drive.
-        return image.as_posix()
-
-
 def _from_summary(folder: Path) -> Iterator[bytes]:
     """Lines for a folder with no ledger. A batch writes an image's table first, and the summary last."""
     summary = folder / f"{SUMMARY}.csv"
@@ -58,7 +49,7 @@ def _from_summary(folder: Path) -> Iterator[bytes]:
             paths = [folder / ((row["results"] or "").removesuffix(TABLE) + ending) for ending in ENDINGS]
             for path in filter(Path.is_file, paths if row["results"] and paths[0].is_file() else ()):
                 if paths[0].stat().st_mtime <= path.stat().st_mtime <= summary.stat().st_mtime:
-                    yield _line(path, owner(Path(row["file"]), folder))
+                    yield _line(path, portable(Path(row["file"]), folder))
 
 
 def _line(path: Path, image: str) -> bytes:

@@ -9,20 +9,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from histofit.batch.job import Job
+from histofit.api import find_series
+from histofit.batch.job import BatchJob
 from histofit.batch.ledger import SUMMARY, TABLE, record
-from histofit.batch.plan import Names, find_images
-from histofit.batch.summary import CANCELLED, OK, Row, summary_table
+from histofit.batch.names import Names
 from histofit.batch.workers import Workers
 from histofit.counting.axis import Extent
+from histofit.counting.reader import Reader
+from histofit.counting.tally import Tally, distances
 from histofit.errors import HistofitError, describe
 from histofit.export.atomic import write
-from histofit.export.files import Draw
+from histofit.export.files import Draw, source_files
+from histofit.export.table import encoded, summary_table
 from histofit.machine import cores
 from histofit.options import Option
-from histofit.pixels.regions import mask_files
 from histofit.progress import Progress, unwatched
+from histofit.project import Project, Series, labels
 from histofit.settings import Settings
+from histofit.summary import CANCELLED, OK, Row, note_sizes
 
 T = TypeVar("T")
 
@@ -47,13 +51,13 @@ class Rows(list[Row]):
 
     def save(self, path: Path) -> None:
         if not path.exists() or any(row["status"] == OK for row in self):
-            write(path, summary_table(self))
+            write(path, encoded(summary_table(self)))
             record(path, SUMMARY)
             self.path = path
 
 
 def run_batch(
-    paths: Iterable[str | os.PathLike[str]],
+    paths: Iterable[str | os.PathLike[str] | Series] | Project,
     output: str | os.PathLike[str],
     settings: Settings | None = None,
     *,
@@ -68,47 +72,87 @@ def run_batch(
     executor: Executor | None = None,
     progress: Progress = unwatched,
 ) -> Rows:
-    """Write NAME.csv for each image and summary.csv into `output`, and return the summary's rows.
+    """Write NAME.csv for each image, with its own classes, and summary.csv. Gives the summary's rows.
 
-    `draw=histofit.gui.draw` adds figures. `jobs` and `memory` (in GB) apply without an `executor`.
-    If `progress` raises, the work stops, and the summary calls the rest cancelled.
+    Args:
+        paths: Images, tables, folders to search and `Series` of files, or a `Project` of them.
+        output: The folder for the results.
+        settings: For every image; by default the project's.
+        draw: `histofit.gui.draw`, for a figure of each image.
+        masks, reports: Also write these for each image.
+        shared_bins: Give every image the same bins. The images are read twice.
+        stacks: Take each folder as one stack of slices.
+        overwrite: Replace files of the results' names that no batch wrote, and do not choose other names.
+        jobs, memory: How many images to work on at once, and in how many gigabytes.
+        executor: Runs the work in place of histofit's own processes.
+        progress: Is told the share that is done. If it raises, the summary calls the rest cancelled.
+
+    >>> from concurrent.futures import ThreadPoolExecutor
+    >>> run_batch([sample_path()], "results", executor=ThreadPoolExecutor())[0]["results"]
+    'sample.csv'
     """
+    project = paths if isinstance(paths, Project) else Project(_find(paths, stacks), shared_classes=False)
+    settings, series = settings or project.settings, project.series
+    if not all(isinstance(each.source, Path | str) for each in series):
+        raise HistofitError("A batch needs files. Use compare() for arrays and histograms.")
     folder, budget = Path(output).absolute(), int(MEMORY.check("memory", memory) * 2**30)
-    job = Job(settings or Settings(), folder, draw, masks, reports)
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    found = find_images(given, stacks=stacks)
-    sources = [path.absolute() for path in found]
-    count = min(JOBS.check("jobs", jobs) or cores(), max(len(sources), 1))
+    job = BatchJob(settings, folder, draw, masks, reports)
+    count = min(JOBS.check("jobs", jobs) or cores(), max(len(series), 1))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        names = Names(folder, [*sources, *mask_files(job.settings.counting.region)], overwrite=overwrite)
+        names = Names(folder, source_files(Project(series, settings)), overwrite=overwrite)
     except OSError as error:
         raise HistofitError(f"Could not use the folder {output}: {error.strerror}.") from error
-    stems = names.of_images(sources, job.endings)
+    stems = names.of_images([Path(str(each.source)) for each in series], job.endings)
 
-    rows = Rows({"file": str(path), "status": CANCELLED} for path in found)
+    rows = Rows(
+        {"file": each.given, "label": label, "status": CANCELLED}
+        for each, label in zip(series, labels(series), strict=True)
+    )
+    tallies: dict[int, Tally] = {}
+
+    def finish() -> None:
+        note_sizes(
+            rows, [each.region or settings.counting.region for each in series], settings.counting.drawn_on
+        )
+        rows.save(names.summary)
+
     with ExitStack() as stack:
         submit = (executor or stack.enter_context(closing(Workers(count, budget, job.memory)))).submit
-        stack.callback(rows.save, names.summary)
+        stack.callback(finish)
         start = 0.5 if shared_bins else 0.0
         if shared_bins:
-            futures = [submit(job.extent, source) for source in sources]
+            futures = [submit(job.extent, each) for each in series]
             job = _sharing_bins(job, [e for _, e in _outcomes(futures, lambda share: progress(share / 2))])
-        running = [submit(job.run, source, stem) for source, stem in zip(sources, stems, strict=True)]
+        running = [submit(job.run, each, stem) for each, stem in zip(series, stems, strict=True)]
         for index, outcome in _outcomes(running, lambda share: progress(start + (1 - start) * share)):
             if isinstance(outcome, BaseException):
                 rows[index]["status"] = describe(outcome)
             else:
-                rows[index] |= {"status": OK, "results": stems[index] + TABLE, **outcome}
+                row, tallies[index] = outcome
+                rows[index] |= row | {
+                    "label": rows[index]["label"],
+                    "results": stems[index] + TABLE,
+                    "distance": None,
+                }
+        reference = tallies.get(project.reference) or tallies.get(min(tallies, default=0))
+        for index, tally in tallies.items():
+            assert reference
+            rows[index]["distance"] = float(distances([tally, reference])[0, 1])
     return rows
 
 
-def _sharing_bins(job: Job, outcomes: Sequence[Extent | BaseException]) -> Job:
+def _find(paths: Iterable[str | os.PathLike[str] | Series], stacks: bool) -> tuple[Series, ...]:
+    """Each file once."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return tuple(dict.fromkeys(find_series(given, Reader(), stacks=stacks)))
+
+
+def _sharing_bins(job: BatchJob, outcomes: Sequence[Extent | BaseException]) -> BatchJob:
     extents, counting = [e for e in outcomes if isinstance(e, Extent)], job.settings.counting
     if not extents:
         return job
-    # Sorted, so that the bins do not depend on which worker was first.
-    edges = Extent.spanning(sorted(extents)).outer_edges(counting.bins, counting.value_range)
+    edges = Extent.spanning(extents).outer_edges(counting.bins, counting.value_range)
     return replace(job, settings=job.settings.changed(counting.key, edges=edges))
 
 

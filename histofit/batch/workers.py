@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 from histofit.errors import Cancelled, HistofitError
@@ -25,7 +24,7 @@ _stop: Any = None
 class Workers:
     """One process for each thread, because a pool of several loses every running job when one dies."""
 
-    def __init__(self, count: int, budget: int, need: Callable[[Path], int]) -> None:
+    def __init__(self, count: int, budget: int, need: Callable[[Any], int]) -> None:
         self._count, self._budget, self._free, self._need = count, budget, budget, need
         # A fork would copy the locks of this process's other threads.
         self._context = multiprocessing.get_context("spawn")
@@ -35,7 +34,7 @@ class Workers:
         self._processes: set[ProcessPoolExecutor] = set()
         self._turn, self._released = threading.Lock(), threading.Condition()
 
-    def submit(self, work: Callable[..., T], source: Path, /, *arguments: Any) -> Future[T]:
+    def submit(self, work: Callable[..., T], source: Any, /, *arguments: Any) -> Future[T]:
         return self._threads.submit(self._run, work, source, *arguments)
 
     def close(self) -> None:
@@ -44,7 +43,7 @@ class Workers:
         with ThreadPoolExecutor() as together:
             together.map(ProcessPoolExecutor.shutdown, self._processes)
 
-    def _run(self, work: Callable[..., T], source: Path, *arguments: Any) -> T:
+    def _run(self, work: Callable[..., T], source: Any, *arguments: Any) -> T:
         if getattr(self._own, "process", None) is None:
             self._own.process = ProcessPoolExecutor(1, self._context, _start, (self._stop, self._count))
             self._processes.add(self._own.process)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from histofit.errors import HistofitError, describe
 from histofit.machine import single_threaded_blas
 
-COMMANDS = ("fit", "batch")
+COMMANDS = ("fit", "batch", "compare", "profile")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from histofit.cli import commands
 
         if command:
-            return commands.fit(words[1:]) if words[0] == "fit" else commands.batch(words[1:])
+            return int(getattr(commands, words[0])(words[1:]))
         return commands.window(words)
     except (HistofitError, MemoryError) as error:
         print(f"histofit: {describe(error)}", file=sys.stderr)

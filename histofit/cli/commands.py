@@ -1,115 +1,154 @@
-"""`histofit`, `histofit fit` and `histofit batch`."""
+"""`histofit` and its commands."""
 
 import glob
-import os
 import sys
 import threading
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from histofit.analysis import Analysis, analyze_image
+from histofit import api
+from histofit.analysis import Analysis
 from histofit.cli.flags import Parser, add_settings, as_help, chosen_settings, say
+from histofit.cli.outputs import add_outputs, check_outputs, show, write_outputs
 from histofit.cli.stopping import stoppable
-from histofit.counting.count import Recounter
+from histofit.comparison import Comparison
+from histofit.counting.reader import Reader
 from histofit.errors import HistofitError
-from histofit.export.files import checked_suffix, save
-from histofit.export.mask import TIFF_SUFFIXES, advice, save_mask
-from histofit.export.ownership import is_other_picture
-from histofit.export.table import histogram_table
-from histofit.formats import RGB, open_image
+from histofit.export.mask import advice, save_mask
+from histofit.export.project_file import SUFFIX, load_project
+from histofit.export.table import histogram_table, summary_table
+from histofit.formats import GRAY, RGB, Image
 from histofit.gui import draw, run
 from histofit.machine import load_solvers, sample_path
 from histofit.progress import Progress
+from histofit.project import Project, Series
 from histofit.remarks import remarks
+from histofit.steps import AtOnce
+from histofit.summary import OK, Row, outcome
 from histofit.version import __version__
+
+USAGES = {
+    "": "[FILE ...] [settings]",
+    "fit": "IMAGE [-o FILE] ... [settings]",
+    "compare": "PATH ... [-o FILE] ... [settings]",
+    "profile": "STACK [-o FILE] ... [settings]",
+    "batch": "PATH ... -o DIR [settings]",
+}
 
 
 def window(words: list[str]) -> int:
     parser = Parser(
         prog="histofit",
-        usage="%(prog)s [IMAGE ...] [settings]\n"
-        "       %(prog)s fit IMAGE [-o FILE] ...\n       %(prog)s batch PATH ... -o DIR",
+        usage="\n       ".join(
+            " ".join(f"histofit {name} {usage}".split()) for name, usage in USAGES.items()
+        ),
         description="Smooth and fit image histograms. With no command, open the window.",
-        epilog="See histofit fit --help and histofit batch --help for the commands that need no display.",
+        epilog="The commands need no display, and each has its own --help.",
     )
-    parser.add_argument("images", nargs="*", metavar="IMAGE", help="images, a folder of slices, or a report")
+    parser.add_argument(
+        "images", nargs="*", metavar="FILE", help="images, tables, a folder of slices, a project or a report"
+    )
     parser.add_argument("--sample", action="store_true", help="open the sample image")
     parser.add_argument("--version", action="version", version=f"histofit {__version__}")
     add_settings(parser)
     parsed = parser.parse_intermixed_args(words)
-    paths = [str(sample_path())] * parsed.sample + parsed.images
+    paths = [str(sample_path())] * parsed.sample + expanded(parsed.images)
     return run(paths, chosen_settings(parser, parsed, paths))
 
 
 def fit(words: list[str]) -> int:
-    parser = Parser(
-        prog="histofit fit", usage="%(prog)s IMAGE [-o FILE] ... [settings]", description="Fit one image."
-    )
+    parser = _parser("fit", "Fit one image, or one table of counts.")
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("image", nargs="?", metavar="IMAGE", help="an image, or a folder of slices")
+    source.add_argument("image", nargs="?", metavar="IMAGE", help="an image, a folder of slices or a table")
     source.add_argument("--sample", action="store_true", help="use the sample image")
-    parser.add_argument(
-        "-o",
-        "--output",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE",
-        help="a .csv, .png, .svg or .json file; without one, CSV goes to standard output",
-    )
+    add_outputs(parser, "the table of bins")
     parser.add_argument("--mask", type=Path, metavar="FILE", help="write the label mask, as .png or .tif")
-    parser.add_argument("--overwrite", action="store_true", help="replace images that histofit did not write")
     add_settings(parser)
     parsed = parser.parse_args(words)
-    source_path = sample_path() if parsed.sample else parsed.image
-    settings = chosen_settings(parser, parsed, [source_path])
-    try:
-        suffixes = set(map(checked_suffix, parsed.output))
-    except HistofitError as error:
-        parser.error(str(error))
-    if parsed.mask and parsed.mask.suffix.lower() not in (".png", *TIFF_SUFFIXES):
-        parser.error(f"The name {parsed.mask} must end in .png or .tif.")
-    if parsed.mask and parsed.mask.resolve() in map(Path.resolve, parsed.output):
-        parser.error("The mask and the figure need different names.")
+    series = Series(sample_path() if parsed.sample else parsed.image)
+    project = Project((series,), chosen_settings(parser, parsed, [series.given]))
+    files = check_outputs(parser, parsed, parsed.mask)
+    reader = Reader(hold=bool(parsed.mask or parsed.summary) or project.settings.figure.colours)
 
-    for path in () if parsed.overwrite else filter(None, [*parsed.output, parsed.mask]):
-        if is_other_picture(path, mask=path is parsed.mask):
-            kind, hint = (
-                ("mask", " To count inside it, use --region.") if path is parsed.mask else ("figure", "")
-            )
-            raise HistofitError(
-                f"{path} is an image, but no {kind} of histofit's. Add --overwrite to replace it.{hint}"
-            )
-
-    def work(progress: Progress) -> tuple[Recounter, Analysis]:
-        image = open_image(source_path)
+    def work(progress: Progress) -> Comparison:
+        image, channel = reader.open(series.source, progress), project.settings.counting.channel
         # A batch lets a grey picture stand for each of its colours, as it may be one among photographs.
-        if len(image.channels) == 1 and str(settings.counting.channel).lower() in RGB:
-            raise HistofitError(f"{image.name} is grey, and has no channel {settings.counting.channel}.")
-        counter = Recounter(image, hold=bool(parsed.mask) or settings.figure.colours)
+        if isinstance(image, Image) and image.channels == GRAY and str(channel).lower() in RGB:
+            raise HistofitError(f"{image.name} is grey, and has no channel {channel}.")
         # Decoders release the interpreter, so the solvers' libraries can load meanwhile.
         threading.Thread(target=load_solvers).start()
-        return counter, analyze_image(counter, settings, progress=progress)
+        return api.run_project(project, reader, AtOnce(progress), progress, tabulate=bool(parsed.summary))
 
-    counter, analysis = stoppable(Path(source_path).name, work)
-    for path in parsed.output:
-        save(analysis, path, draw=draw)
+    comparison = stoppable(Path(series.given).name, work)
+    analysis = api.only_analysis(comparison, project)
+    write_outputs(parsed, comparison, analysis)
     if parsed.mask:
-        stoppable(parsed.mask.name, lambda p: save_mask(analysis, counter.image, parsed.mask, progress=p))
-    if not parsed.output and not parsed.mask:
-        _print(histogram_table(analysis))
-    _remark(analysis, measured=".json" in suffixes)
+        image = reader.open(series.source)
+        stoppable(
+            parsed.mask.name, lambda progress: save_mask(analysis, image, parsed.mask, progress=progress)
+        )
+    if not files:
+        show(histogram_table(analysis))
+    _remark(analysis, measured=bool(parsed.summary) or any(path.suffix.lower() == ".json" for path in files))
+    return 0
+
+
+def compare(words: list[str]) -> int:
+    parser = _parser(
+        "compare", "Set histograms beside each other, on the same bins and with the same classes."
+    )
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help=f"images, folders of them, tables, or one {SUFFIX}"
+    )
+    add_outputs(parser, "the summary")
+    parser.add_argument("--stacks", action="store_true", help="take each folder as one stack of slices")
+    parser.add_argument(
+        "--own-classes", action="store_true", help="find thresholds for each series, not for all"
+    )
+    add_settings(parser)
+    parsed = parser.parse_intermixed_args(words)
+    paths = expanded(parsed.paths)
+    if any(path.lower().endswith(SUFFIX) for path in paths):
+        if len(paths) > 1:
+            parser.error(f"A {SUFFIX} project is compared by itself.")
+        project = load_project(paths[0])
+    else:
+        project = Project(tuple(api.find_series(paths, Reader(), stacks=parsed.stacks)))
+    settings = chosen_settings(parser, parsed, [series.given for series in project.series], project.settings)
+    project = replace(
+        project, settings=settings, shared_classes=project.shared_classes and not parsed.own_classes
+    )
+    files = check_outputs(parser, parsed)
+    comparison = stoppable("compare", lambda progress: api.compare(project, progress=progress))
+    write_outputs(parsed, comparison, comparison)
+    if not files:
+        show(summary_table(comparison.rows))
+    return _tell(comparison.rows, "series")
+
+
+def profile(words: list[str]) -> int:
+    parser = _parser("profile", "Follow the fractions, the mean and the peaks along a stack.")
+    parser.add_argument("stack", metavar="STACK", help="a file of several frames, or a folder of slices")
+    add_outputs(parser, "the summary")
+    add_settings(parser)
+    parsed = parser.parse_args(words)
+    settings = chosen_settings(parser, parsed, [parsed.stack])
+    if "counting.frame" in parsed:
+        parser.error("A profile has every frame, so --frame would do nothing.")
+    files = check_outputs(parser, parsed)
+    comparison = stoppable("profile", lambda progress: api.profile(parsed.stack, settings, progress=progress))
+    write_outputs(parsed, comparison, comparison)
+    if not files:
+        show(summary_table(comparison.rows))
+    _tell(comparison.rows, "frames")
     return 0
 
 
 def batch(words: list[str]) -> int:
     from histofit.batch.run import DEFAULT_MEMORY, JOBS, MEMORY, SWITCHES, run_batch
-    from histofit.batch.summary import OK
 
-    parser = Parser(
-        prog="histofit batch",
-        usage="%(prog)s PATH ... -o DIR [settings]",
-        description="Fit many images with the same settings.",
-    )
+    parser = _parser("batch", "Fit many images with the same settings, and write files for each.")
     parser.add_argument("paths", nargs="+", metavar="PATH", help="images, and folders to search for images")
     parser.add_argument(
         "-o", "--output", required=True, metavar="DIR", help="where NAME.csv and summary.csv go"
@@ -139,12 +178,8 @@ def batch(words: list[str]) -> int:
     choices = {name: getattr(parsed, name) for name in (*SWITCHES, "jobs", "memory")}
     choices["draw"] = draw if choices.pop("figures") else None
     rows = stoppable("batch", lambda p: run_batch(paths, parsed.output, settings, progress=p, **choices))
-    failed = [row for row in rows if row["status"] != OK]
-    for row in failed:
-        say(f"{row['file']}: {row['status']}")
     where = f"see {Path(parsed.output, rows.path.name)}" if rows.path else "the earlier summary is unchanged"
-    say(f"{len(rows) - len(failed)} of {len(rows)} images done; {where}")
-    return 1 if failed else 0
+    return _tell(rows, "images", f"; {where}")
 
 
 def expanded(words: list[str]) -> list[str]:
@@ -164,11 +199,15 @@ def _remark(analysis: Analysis, *, measured: bool) -> None:
         say(line)
 
 
-def _print(text: str) -> None:
-    try:
-        print(text, end="", flush=True)
-    except OSError as error:
-        # Python would fail again on flushing at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise HistofitError(f"Could not write to standard output: {error.strerror}.") from error
+def _tell(rows: Sequence[Row], things: str, more: str = "") -> int:
+    """Says what failed and what has a warning, and gives the exit status."""
+    failed = [row for row in rows if row["status"] != OK]
+    for row in failed:
+        say(f"{row['file' if more else 'label']}: {row['status']}")
+    if more or failed or any(row["note"] for row in rows):
+        say(outcome(rows, things) + more)
+    return 1 if failed else 0
+
+
+def _parser(name: str, description: str) -> Parser:
+    return Parser(prog=f"histofit {name}", usage=f"%(prog)s {USAGES[name]}", description=description)

@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from histofit.batch.plan import find_images
 from histofit.counting.count import histogram
 from histofit.counting.histogram import Histogram
 from histofit.errors import HistofitError
@@ -18,6 +17,7 @@ from histofit.options import Option
 from histofit.pixels.regions import Mask, Region
 from histofit.pixels.shapes import SHAPES, Polygon
 from histofit.remarks import printable
+from histofit.search import find_images
 from histofit.settings import FITS, METHOD_KEYS, SMOOTHED, Settings
 from histofit.typed import typed, typed_intensities, typed_list
 
@@ -51,10 +51,12 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
                 section.add_argument(flag, dest=f"{key}.{name}", **details)
 
 
-def chosen_settings(parser: Parser, parsed: argparse.Namespace, paths: Sequence[str | Path]) -> Settings:
-    """The defaults, then the report's settings, then the flags. `paths` are the images that they are for."""
+def chosen_settings(
+    parser: Parser, parsed: argparse.Namespace, paths: Sequence[str | Path], base: Settings | None = None
+) -> Settings:
+    """The report's settings, or else `base` or the defaults, changed by the flags. `paths` are the images."""
     given = dict(vars(parsed))
-    settings = load_settings(given["settings"]) if "settings" in given else Settings()
+    settings = load_settings(given["settings"]) if "settings" in given else base or Settings()
     if "thresholds.values" in given:
         given.setdefault("thresholds.method", "manual")
     image = cache(lambda: _first_frame(paths, given.get("counting.channel", settings.counting.channel)))
@@ -124,7 +126,7 @@ def _frame(text: str) -> object:
 def _channel(text: str) -> object:
     if text.lower() == "all":
         raise argparse.ArgumentTypeError(
-            "channels are counted one at a time. Name one, or overlay a photograph's with --figure-colours"
+            "channels are counted one at a time. Name one, or add a photograph's three with --figure-colours"
         )
     return _value(text)
 

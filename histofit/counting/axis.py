@@ -20,7 +20,7 @@ FEWEST_LEVELS = 8
 RARE = 1000
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Extent:
     """The values to cover, and the levels origin + k·step that can occur. A step of 0 is continuous."""
 
@@ -35,16 +35,18 @@ class Extent:
 
     @classmethod
     def of(cls, tally: Tally, image: Image) -> "Extent":
-        limits, ends = depth_limits(image), (float(tally.levels[0]), float(tally.levels[-1]))
+        limits = depth_limits(image)
         if image.dtype.itemsize == 1:
-            return cls(*limits, 1, 0, limits, ends)
-        return cls(*_without_strays(tally), *_lattice(tally, whole=image.dtype.kind != "f"), limits, ends)
+            return cls(*limits, 1, 0, limits, tally.ends)
+        return cls(
+            *without_strays(tally), *_lattice(tally, whole=image.dtype.kind != "f"), limits, tally.ends
+        )
 
     @classmethod
     def spanning(cls, extents: Sequence["Extent"]) -> "Extent":
-        """One extent for several images, on the levels that most of them have."""
-        step = statistics.mode(extent.step for extent in extents)
-        origin = next(extent.origin for extent in extents if extent.step == step)
+        """One extent for several images, on the levels that most of them have, or the coarser of a tie."""
+        step = max(statistics.multimode(extent.step for extent in extents))
+        origin = min(extent.origin for extent in extents if extent.step == step)
         limits = min(e.limits[0] for e in extents), max(e.limits[1] for e in extents)
         ends = min(e.ends[0] for e in extents), max(e.ends[1] for e in extents)
         return cls(min(e.low for e in extents), max(e.high for e in extents), step, origin, limits, ends)
@@ -90,11 +92,11 @@ def depth_limits(image: Image) -> tuple[float, float]:
     return float(info.min), float(info.max if info.min else min(info.max, 2**image.bits - 1))
 
 
-def _without_strays(tally: Tally) -> tuple[float, float]:
+def without_strays(tally: Tally) -> tuple[float, float]:
     """The ends of the data, less the few pixels that lie more than its own width away from it."""
     pixels, levels = tally.moments.pixels, tally.levels
     allowed = max(int(pixels * STRAY_SHARE), pixels >= FEWEST_PIXELS)
-    low, high = tally.ranked(allowed), tally.ranked(allowed, from_top=True)
+    low, high = tally.ranked([allowed, -1 - allowed]).tolist()
     # If too many lie that far out, the furthest of them may still be few enough.
     for widths in (1, 4, 16, 64) if low < high else ():
         near = (levels >= low - widths * (high - low)) & (levels <= high + widths * (high - low))

@@ -1,114 +1,105 @@
-"""Tally → Histogram."""
+"""Counted pixels → Histogram, alone or on bins that several share."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from histofit.arrays import Array, Bools, Floats, Ints
+from histofit.arrays import Floats
+from histofit.artefacts.spikes import piled_levels
 from histofit.counting.axis import Extent, even_edges
-from histofit.counting.continuous import Sketch
-from histofit.counting.histogram import Histogram, Source, Spike, pixels_at_most
-from histofit.counting.piles import are_piles, tallest_pile
+from histofit.counting.counted import Counted, Source
+from histofit.counting.histogram import SPIKE_SHARE, Histogram
 from histofit.counting.settings import Counting
-from histofit.counting.tally import Tally
+from histofit.counting.tally import Moments, Tally, before
 from histofit.pixels.channels import as_stored
-from histofit.pixels.regions import mask_files
-from histofit.pixels.selection import Selection
-from histofit.progress import Progress
+from histofit.progress import Progress, unwatched
 
 
-def bin_tally(
-    tally: Tally, extent: Extent, selection: Selection, counting: Counting, progress: Progress
-) -> Histogram:
-    typed = None
-    if counting.value_range:
-        first, last = as_stored(counting.value_range, selection.image.dtype)
-        typed = first, last
-    edges = even_edges(*counting.edges or extent.outer_edges(counting.bins, typed), counting.bins)
-    low, high = typed or (-np.inf, np.inf)
-    bounds = np.append(_before(edges[:-1]), edges[-1]).clip(_before(low), high)
-    pile, piled = (
-        tallest_pile(tally, *bounds[[0, -1]]),
-        are_piles(tally, np.array([0, len(tally.levels) - 1])),
-    )
-    marks = np.array([tally.levels[0], tally.levels[-1], pile or 0.0])
-    levels, ranks = tally.ranks(np.concatenate((bounds, edges, marks, _before(marks))), progress)
-    at_most = partial(pixels_at_most, levels, ranks)
-    pixels, through = tally.moments.pixels, at_most(bounds)
+def choose_bins(all_counted: Sequence[Counted], counting: Counting) -> Counting:
+    """`counting`, with the edges that suit all of them. Tables keep their own bins until others are set."""
+    first = all_counted[0]
+    if counting.edges:
+        return counting
+    own = [counted.own_edges for counted in all_counted if counted.own_edges is not None]
+    untouched = counting.bins == Counting.bins and not counting.value_range
+    if untouched and len(own) == len(all_counted) and all(np.array_equal(edges, own[0]) for edges in own):
+        return replace(counting, bins=len(own[0]) - 1, edges=(own[0][0], own[0][-1]))
+    extent = Extent.spanning([counted.extent for counted in all_counted])
+    edges = even_edges(*extent.outer_edges(counting.bins, _typed_range(first, counting)), counting.bins)
+    return replace(counting, edges=(edges[0], edges[-1]))
+
+
+def bin_counted(counted: Counted, axis: Counting, shared: bool, progress: Progress = unwatched) -> Histogram:
+    """In the bins that `choose_bins` gave. Only `shared` ones are kept in its settings, to be repeated."""
+    assert axis.edges
+    tally, limits = counted.tally, counted.extent.limits
+    edges = even_edges(*axis.edges, axis.bins)
+    low, high = _typed_range(counted, axis) or (-np.inf, np.inf)
+    bounds = np.append(before(edges[:-1]), edges[-1]).clip(before(low), high)
+    ranks = tally
+    if counted.ranker:
+        marks = np.r_[tally.ends, tally.levels[piled_levels(tally.counts, SPIKE_SHARE)]]
+        ranks = _ranks(counted, np.concatenate((bounds, edges, marks, before(marks))), progress)
+    through = ranks.at_most(bounds)
     counts = np.diff(through)
-    at_minimum, at_maximum, at_pile = ((at_most(marks) - at_most(_before(marks))) / pixels).tolist()
-    number = float if selection.image.dtype.kind == "f" else int
-    discrete = not isinstance(tally, Sketch)
-    sketched, fullest = int(tally.cumulative[-1]), int(counts.argmax())
-    # The commonest value means little where values hardly repeat.
-    repeated = pile is not None or (discrete and (extent.step or tally.counts.max() > 2)) or not counts.any()
-    possible = max(low, extent.limits[0]), min(high, extent.limits[1])
+
+    missing = (edges[1:] <= max(low, limits[0])) | (edges[:-1] > min(high, limits[1]))
+    for value in counted.left_out:
+        missing |= (edges[:-1] <= value) & (value < edges[1:])
+    missing &= counts == 0
+    counting = replace(counted.counting, bins=axis.bins, value_range=axis.value_range)
     return Histogram(
         counts=counts,
         edges=edges,
-        value_range=(
-            float(max(edges[0] + extent.step / 2, possible[0])),
-            float(min(edges[-1] - extent.step / 2, possible[1])),
-        ),
-        missing=_missing(edges, counts, possible, (*counting.ignore, *selection.image.nodata)),
+        missing=missing & ~missing.all(),
         below=int(through[0]),
-        above=pixels - int(through[-1]),
-        excluded=dict(tally.excluded),
-        minimum=number(marks[0]),
-        maximum=number(marks[1]),
-        mean=tally.moments.mean,
-        std=tally.moments.std,
-        median=tally.ranked((sketched - 1) // 2) / 2 + tally.ranked(sketched // 2) / 2,
-        mode=number(
-            tally.levels[tally.counts.argmax()] if repeated else (edges[fullest : fullest + 2] / 2).sum()
-        ),
-        clipped_low=at_minimum * bool(marks[0] <= extent.limits[0] or piled[0]),
-        clipped_high=at_maximum * bool(marks[1] >= extent.limits[1] or piled[1]),
-        spike=None if pile is None else Spike(number(pile), at_pile),
-        source=_source(selection),
-        counting=counting,
-        levels=levels,
+        tally=tally,
+        extent=counted.extent,
         ranks=ranks,
-        discrete=discrete,
+        source=counted.source,
+        counting=replace(counting, edges=axis.edges) if shared else counting,
+        excluded=counted.excluded,
     )
 
 
-def with_cuts(histogram: Histogram, sketch: Tally, cuts: Floats, progress: Progress) -> Histogram:
-    """The same counts, able to split exactly at `cuts` too."""
-    levels, ranks = sketch.ranks(cuts, progress)
-    levels, order = np.unique(np.concatenate((histogram.levels, levels)), return_index=True)
-    return replace(histogram, levels=levels, ranks=np.concatenate((histogram.ranks, ranks))[order])
+def with_cuts(histogram: Histogram, counted: Counted, cuts: Sequence[float], progress: Progress) -> Histogram:
+    """The same counts, able to split exactly at `cuts`."""
+    if not counted.ranker or not cuts:
+        return histogram
+    return replace(histogram, ranks=_ranks(counted, np.array(cuts), progress))
 
 
-def _before(values: Floats | float) -> Array:
-    with np.errstate(over="ignore"):
-        return np.asarray(np.nextafter(values, -np.inf))
-
-
-def _missing(
-    edges: Floats, counts: Ints, possible: tuple[float, float], left_out: tuple[float, ...]
-) -> Bools:
-    missing = (edges[1:] <= possible[0]) | (edges[:-1] > possible[1])
-    for value in left_out:
-        missing |= (edges[:-1] <= value) & (value < edges[1:])
-    missing &= counts == 0
-    return missing & ~missing.all()
-
-
-def _source(selection: Selection) -> Source:
-    image = selection.image
-    return Source(
-        name=image.name,
-        format=image.format,
-        width=image.width,
-        height=image.height,
-        frames=image.frames,
-        bits=image.bits,
-        dtype=image.dtype.name,
-        channel=selection.channel.name,
-        frame=selection.frames[0] if len(selection.frames) < image.frames else None,
-        path=image.path,
-        files=image.files + mask_files(selection.region),
-        notes=image.notes,
+def pooled(histograms: Sequence[Histogram]) -> Histogram:
+    """The pixels of several histograms on the same bins, together. Only their bins are known of them."""
+    first = histograms[0]
+    whole = all(histogram.whole for histogram in histograms)
+    counts, below = np.sum([h.counts for h in histograms], axis=0), sum(h.below for h in histograms)
+    rows = np.array([(h.mean, h.std) for h in histograms]).T
+    moments = Moments.of(rows[0], np.array([h.pixels for h in histograms]), rows[1])
+    extent = Extent.spanning([histogram.extent for histogram in histograms])
+    tops = np.append(before(first.edges[:-1]), first.edges[-1])
+    ranks = Tally(np.floor(tops) if whole else tops, np.r_[below, counts], moments)
+    return Histogram(
+        counts=counts,
+        edges=first.edges,
+        missing=np.all([histogram.missing for histogram in histograms], axis=0),
+        below=below,
+        tally=Tally(np.array(extent.ends), np.ones(2, np.int64), moments),
+        extent=extent,
+        ranks=ranks,
+        source=Source("All series", "", dtype="int64" if whole else "float64"),
     )
+
+
+def _ranks(counted: Counted, wanted: Floats, progress: Progress) -> Tally:
+    assert counted.ranker
+    points = np.unique(np.floor(wanted) if counted.source.whole else wanted)
+    return Tally(points, np.diff(counted.ranker(points, progress), prepend=0), counted.tally.moments)
+
+
+def _typed_range(counted: Counted, counting: Counting) -> tuple[float, float] | None:
+    if counting.value_range is None:
+        return None
+    low, high = as_stored(counting.value_range, np.dtype(counted.source.dtype))
+    return low, high

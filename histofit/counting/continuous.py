@@ -6,7 +6,6 @@ Each piece is sorted. That gives its distinct values, its ends and its count bel
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,7 +13,9 @@ import numpy as np
 
 from histofit.arrays import Array, Floats, Ints
 from histofit.counting.axis import STRAY_SHARE
+from histofit.counting.counted import Listed
 from histofit.counting.tally import Moments, Tally, exact_scale, merge
+from histofit.memo import Memo
 from histofit.pixels.channels import STRIP
 from histofit.pixels.pieces import in_parallel
 from histofit.pixels.selection import Selection
@@ -22,107 +23,79 @@ from histofit.progress import Progress
 
 R = TypeVar("R")
 
-MOST_LEVELS = 1 << 18
 #: Pixels are held in memory up to this many bytes, and streamed past it.
 HELD_BYTES = 256 << 20
 
 
 class Runs:
-    """The selected values as sorted, finite runs."""
+    """The selected values as sorted, finite runs. `held` keeps them for as long as it has room."""
 
-    def __init__(self, selection: Selection, progress: Progress) -> None:
-        self.selection, self.excluded = selection, Counter[str]()
+    def __init__(self, selection: Selection, held: Memo[list[Array]]) -> None:
+        self.selection, self.excluded, self._held = selection, Counter[str](), held
         self.dtype: np.dtype[Any] = np.dtype(np.float32 if selection.image.dtype == np.float32 else float)
-        self.held: list[Array] | None = None
-        if selection.size * self.dtype.itemsize <= HELD_BYTES:
-            self.held = list(self.map(lambda run: run, progress))
 
     def map(self, work: Callable[[Array], R], progress: Progress) -> Iterator[R]:
         """Calls `work` with each run. `excluded` is whole once this has run to its end."""
-        if self.held is not None:
-            yield from in_parallel(work, self.held, self.selection.size)
-            return
+        if self.selection.size * self.dtype.itemsize > HELD_BYTES:
+            return self._read(work, progress)
+        runs = self._held.get(self, lambda: list(self._read(lambda run: run, progress)))
+        return in_parallel(work, runs, self.selection.size)
 
-        def run(values: Array) -> tuple[R, dict[str, int]]:
-            ordered = values.astype(self.dtype)
-            ordered.sort()
-            start, end, nan = (
-                *ordered.searchsorted(self._finite),
-                ordered.searchsorted(self.dtype.type("nan")),
-            )
-            lost = {"NaN": int(len(ordered) - nan), "infinite": int(start + nan - end)}
-            return work(ordered[start:end]), lost
+    def listed(self, most: int, progress: Progress) -> Listed | None:
+        """None if there are more than `most` values."""
+        merged = merge(self.map(partial(_distinct, most=most + 1), progress), most)
+        return merged and Listed(*merged, self.excluded)
 
-        excluded = Counter[str]()
-        for result, lost in self.selection.sweep(run, excluded, progress):
-            excluded.update(lost)
-            yield result
-        self.excluded = +excluded
-
-    @property
-    def _finite(self) -> Array:
-        return np.array([np.finfo(self.dtype).min, np.inf], self.dtype)
-
-
-@dataclass(frozen=True, eq=False)
-class Unlisted:
-    """Too many values to list; what can be said of them depends on those that are left out."""
-
-    runs: Runs
-
-    def without(self, ignore: tuple[float, ...], progress: Progress) -> "Sketch":
-        tail = int(self.runs.selection.size * STRAY_SHARE) + 2
+    def sketch(self, ignore: tuple[float, ...], most: int, progress: Progress) -> tuple[Tally, Counter[str]]:
+        """Exact tails and moments, with an even sample of `most` or more of the other values."""
+        tail = int(self.selection.size * STRAY_SHARE) + 2
 
         def describe(whole: Array) -> tuple[Array, int, float, float]:
             run = _drop(whole, ignore)
             return run, len(whole) - len(run), *_mean_and_std(run)
 
-        lows = highs = sample = np.empty(0, self.runs.dtype)
-        rows, stride, seen, ignored = [], 1, 0, 0
-        for run, dropped, mean, std in self.runs.map(describe, progress):
+        lows = highs = sample = np.empty(0, self.dtype)
+        groups, stride, seen, ignored = [], 1, 0, 0
+        for run, dropped, mean, std in self.map(describe, progress):
             lows = np.sort(np.concatenate((lows, run[:tail])), kind="stable")[:tail]
             highs = np.sort(np.concatenate((highs, run[-tail:])), kind="stable")[-tail:]
-            while seen + len(run) > 2 * MOST_LEVELS * stride:
+            while seen + len(run) > 2 * most * stride:
                 sample, stride = np.sort(sample)[::2], 2 * stride
             sample = np.concatenate((sample, run[(stride // 2 - seen) % stride :: stride]))
-            rows += [(mean, len(run), std)] * bool(len(run))
+            if len(run):
+                groups.append((mean, len(run), std))
             seen, ignored = seen + len(run), ignored + dropped
         ends = np.concatenate((lows, highs[max(2 * len(lows) - seen, 0) :]))
         sample = np.sort(sample)
         inner, repeats = _distinct(sample[(sample >= lows[-1]) & (sample <= highs[0])])
         merged = merge([_distinct(ends), (inner, repeats * stride)])
         assert merged is not None
-        means, pixels, stds = np.array(rows).T
-        exact = Moments.of(means, pixels.astype(np.int64), stds)
-        return Sketch(*merged, self.runs.excluded + Counter(ignored=ignored), self.runs, ignore, exact)
+        means, pixels, stds = np.array(groups).T
+        moments = Moments.of(means, pixels.astype(np.int64), stds)
+        return Tally(*merged, moments), self.excluded + Counter(ignored=ignored)
 
-
-@dataclass(frozen=True, eq=False)
-class Sketch(Tally):
-    """Exact tails and an even sample of the rest. Moments are exact, and so are ranks, by another pass."""
-
-    runs: Runs
-    ignore: tuple[float, ...]
-    exact: Moments
-
-    @property
-    def moments(self) -> Moments:
-        return self.exact
-
-    def ranks(self, wanted: Floats, progress: Progress) -> tuple[Floats, Ints]:
-        points = np.unique(wanted if self.runs.selection.image.dtype.kind == "f" else np.floor(wanted))
+    def ranks(self, ignore: tuple[float, ...], points: Floats, progress: Progress) -> Ints:
         with np.errstate(over="ignore"):
             # Searching in the runs' own precision saves converting them.
-            narrow = points.astype(self.runs.dtype)
+            narrow = points.astype(self.dtype)
             narrow = np.where(narrow > points, np.nextafter(narrow, -np.inf), narrow)
-        found = self.runs.map(lambda run: _drop(run, self.ignore).searchsorted(narrow, "right"), progress)
-        return points, sum(found, np.zeros(len(points), np.int64))
+        found = self.map(lambda run: _drop(run, ignore).searchsorted(narrow, "right"), progress)
+        return sum(found, np.zeros(len(points), np.int64))
 
+    def _read(self, work: Callable[[Array], R], progress: Progress) -> Iterator[R]:
+        marks = np.array([np.finfo(self.dtype).min, np.inf, np.nan], self.dtype)
 
-def tally_sorted(selection: Selection, progress: Progress) -> Tally | Unlisted:
-    runs = Runs(selection, progress)
-    merged = merge(runs.map(partial(_distinct, most=MOST_LEVELS + 1), progress), MOST_LEVELS)
-    return Unlisted(runs) if merged is None else Tally(*merged, runs.excluded)
+        def run(values: Array) -> tuple[R, dict[str, int]]:
+            ordered = values.astype(self.dtype)
+            ordered.sort()
+            start, end, nan = ordered.searchsorted(marks).tolist()
+            return work(ordered[start:end]), {"NaN": len(ordered) - nan, "infinite": start + nan - end}
+
+        excluded = Counter[str]()
+        for result, lost in self.selection.sweep(run, excluded, progress):
+            excluded.update(lost)
+            yield result
+        self.excluded = +excluded
 
 
 def _distinct(run: Array, most: int | None = None) -> tuple[Floats, Ints]:

@@ -1,33 +1,26 @@
 """The histogram that every fit and measurement starts from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from histofit.arrays import Bools, Floats, Ints
+from histofit.artefacts import FEWEST_OTHERS
+from histofit.artefacts.spikes import piled_levels
+from histofit.counting.axis import Extent
+from histofit.counting.counted import Source
+from histofit.counting.counts import Binned
 from histofit.counting.settings import Counting
+from histofit.counting.tally import Tally, before
+from histofit.errors import HistofitError
+from histofit.options import numbers
 
-
-@dataclass(frozen=True)
-class Source:
-    """What was counted."""
-
-    name: str
-    format: str
-    width: int
-    height: int
-    frames: int
-    bits: int
-    dtype: str
-    channel: str
-    #: None when every frame was counted.
-    frame: int | None
-    path: Path | None
-    files: tuple[Path, ...]
-    #: What the reader wants the user to know about the file.
-    notes: tuple[str, ...]
+#: A smaller pile is not worth a remark, unless it lies far from the other values.
+SPIKE_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -38,38 +31,48 @@ class Spike:
     share: float
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Histogram:
-    """Exact counts in even bins. Bin i holds edges[i] ≤ value < edges[i + 1]; the last is closed."""
+    """Exact counts in even bins. Bin i holds edges[i] ≤ value < edges[i + 1]; the last is closed.
+
+    `histogram` makes one from an image or a table, and `from_counts` from numbers.
+
+    >>> hist = Histogram.from_counts([1, 4, 2], edges=[0, 10, 20, 30])
+    >>> hist.pixels, hist.median, hist.centers.tolist()
+    (7, 15.0, [5.0, 15.0, 25.0])
+    """
 
     counts: Ints
     edges: Floats
-    #: The lowest and the highest value that the bins take.
-    value_range: tuple[float, float]
     #: Bins that say nothing: their values were left out, or cannot occur.
     missing: Bools
+    #: The pixels below the first bin.
     below: int
-    above: int
-    #: Why pixels were left out → how many.
-    excluded: dict[str, int]
-    minimum: float
-    maximum: float
-    mean: float
-    std: float
-    median: float
-    mode: float
-    #: The shares of the pixels that are clipped at either end.
-    clipped_low: float
-    clipped_high: float
-    spike: Spike | None
+    #: The values that were counted, and those of them that the bins were chosen from.
+    tally: Tally
+    extent: Extent
+    #: Exact at each of its levels: `tally` itself or, if that is not exact, a tally at the bins' edges.
+    ranks: Tally
     source: Source
     #: The settings that it was counted with.
-    counting: Counting
-    #: Rising values, and how many pixels are at or below each.
-    levels: Floats
-    ranks: Ints
-    #: `levels` holds every value that occurs, so `ranks` answers for any threshold.
-    discrete: bool
+    counting: Counting = field(default_factory=Counting)
+    #: Why pixels were left out → how many.
+    excluded: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def from_counts(cls, counts: ArrayLike, edges: ArrayLike | None = None) -> "Histogram":
+        """A histogram that has no image.
+
+        Args:
+            counts: One number for each bin. Shares are scaled to the counts that they came from.
+            edges: One more than the counts, evenly spaced. By default the centres are 0, 1, 2, …
+        """
+        from histofit.counting.tabulated import from_counts
+
+        return from_counts(counts, edges)
+
+    def __repr__(self) -> str:
+        return f"<Histogram of {self.source.name}: {self.pixels:,} pixels, {len(self.counts)} bins>"
 
     @property
     def centers(self) -> Floats:
@@ -80,27 +83,130 @@ class Histogram:
         return float(self.edges[1] - self.edges[0])
 
     @property
+    def value_range(self) -> tuple[float, float]:
+        """The lowest and the highest value that the bins take."""
+        typed = self.counting.value_range or self.extent.limits
+        ends = self.edges[[0, -1]] + np.array([0.5, -0.5]) * self.extent.step
+        low, high = ends.clip(*typed).clip(*self.extent.limits).tolist()
+        return low, high
+
+    @property
     def whole(self) -> bool:
-        """Whether the values are integers."""
-        return not self.source.dtype.startswith("float")
+        return self.source.whole
 
     @property
     def pixels(self) -> int:
-        return int(self.counts.sum()) + self.below + self.above
+        return self.tally.moments.pixels
+
+    @property
+    def above(self) -> int:
+        return self.pixels - self.below - int(self.counts.sum())
+
+    @property
+    def minimum(self) -> float:
+        return self._number(self.tally.ends[0])
+
+    @property
+    def maximum(self) -> float:
+        return self._number(self.tally.ends[1])
+
+    @property
+    def mean(self) -> float:
+        return self.tally.moments.mean
+
+    @property
+    def std(self) -> float:
+        return self.tally.moments.std
+
+    @cached_property
+    def median(self) -> float:
+        return float(self.percentile(50))
+
+    @cached_property
+    def mode(self) -> float:
+        """The commonest value or, where values hardly repeat, the centre of the fullest bin."""
+        counts = self.tally.counts
+        repeated = self.spike or (self.tally.exact and (self.extent.step or counts.max() > 2))
+        if repeated or not self.counts.any():
+            return self._number(self.tally.levels[counts.argmax()])
+        return self._number(self.centers[self.counts.argmax()])
+
+    @cached_property
+    def clipped_low(self) -> float:
+        """The share of the pixels at the least value, if that is the depth's limit or a spike."""
+        clipped = self.minimum <= self.extent.limits[0] or self.minimum in self._piles
+        return self._share_at(self.minimum) if clipped else 0.0
+
+    @cached_property
+    def clipped_high(self) -> float:
+        clipped = self.maximum >= self.extent.limits[1] or self.maximum in self._piles
+        return self._share_at(self.maximum) if clipped else 0.0
+
+    @cached_property
+    def spike(self) -> Spike | None:
+        """The tallest pile of padding or clipping that is large, or that stretches the range."""
+        levels, counts = self.tally.levels, self.tally.counts
+        wanted = counts >= SPIKE_SHARE * self.pixels
+        if len(levels) > FEWEST_OTHERS:
+            wanted[[0, -1]] |= abs(levels[[0, -1]] / 2 - levels[[1, -2]] / 2) > levels[-2] / 2 - levels[1] / 2
+        wanted &= (self.edges[0] <= levels) & (levels <= self.edges[-1])
+        levels, counts, bins = levels[wanted], counts[wanted], self._bins(levels[wanted])
+        piled = self.binned.artefacts.piles[bins] & (
+            (2 * counts > self.counts[bins]) | np.isin(levels, self._piles)
+        )
+        if not piled.any():
+            return None
+        value = levels[piled][counts[piled].argmax()]
+        return Spike(self._number(value), self._share_at(value))
+
+    @cached_property
+    def binned(self) -> Binned:
+        """The counts with their artefacts, which every later step shares."""
+        piles = self._piles[(self._piles >= self.edges[0]) & (self._piles <= self.edges[-1])]
+        # Where each value has a bin of its own, the bins tell as much, and they can tell a comb too.
+        if len(self.tally.levels) <= np.count_nonzero(self.counts):
+            piles = piles[:0]
+        bins, shares = self._bins(piles), np.array([self._share_at(value) for value in piles])
+        piled = tuple(bins[(shares >= SPIKE_SHARE) | (2 * shares * self.pixels > self.counts[bins])].tolist())
+        return Binned(self.counts.astype(float), self.centers, self.width, ~self.missing, piled)
+
+    def percentile(self, q: ArrayLike) -> Any:
+        """The value that `q` percent of the pixels lie below, as `numpy.percentile` gives it.
+
+        Args:
+            q: From 0 to 100; a number, or several for an array of values.
+
+        >>> Histogram.from_counts([1, 1, 1, 1, 1]).percentile(25)
+        1.0
+        """
+        percents = np.array(numbers("q", np.asarray(q).tolist()))
+        if not ((percents >= 0) & (percents <= 100)).all():
+            raise HistofitError(f"q must be from 0 to 100, not {q!r}.")
+        found = self.tally.quantiles(percents / 100)
+        return found if np.ndim(q) else float(found[0])
 
     def snap(self, threshold: float) -> float:
         """The nearest threshold at which `split` is exact; a whole number for integer data."""
-        if not self.discrete:
-            return float(self.levels[np.abs(self.levels - threshold).argmin()])
-        return float(np.floor(threshold) if self.whole else threshold)
+        if self.ranks.exact:
+            return float(np.floor(threshold) if self.whole else threshold)
+        levels = self.ranks.levels
+        return float(levels[np.abs(levels - (np.floor(threshold) if self.whole else threshold)).argmin()])
 
     def split(self, thresholds: Sequence[float]) -> Ints:
         """The pixels in each class between rising, snapped thresholds. A threshold is in the lower class."""
-        ranks = pixels_at_most(self.levels, self.ranks, np.array(thresholds, float))
-        return np.asarray(np.diff(ranks, prepend=0, append=self.pixels), np.int64)
+        return np.asarray(np.diff(self.ranks.at_most(thresholds), prepend=0, append=self.pixels), np.int64)
 
+    @cached_property
+    def _piles(self) -> Floats:
+        return self.tally.levels[piled_levels(self.tally.counts, SPIKE_SHARE)]
 
-def pixels_at_most(levels: Floats, ranks: Ints, values: Floats) -> Ints:
-    """The pixels at or below each of `values`, given those at or below each of the rising `levels`."""
-    places = np.searchsorted(levels, values, side="right")
-    return np.where(places > 0, ranks[places - 1], 0)
+    def _bins(self, values: Floats) -> Ints:
+        return self.edges[1:-1].searchsorted(values, "right")
+
+    def _share_at(self, value: float) -> float:
+        # A table's pixels are spread over their bins for `ranks`, so no value has any there.
+        known = self.ranks if self.source.width else self.tally
+        return float(np.ptp(known.at_most(np.append(before(value), value)))) / self.pixels
+
+    def _number(self, value: float) -> float:
+        return int(value) if self.whole else float(value)

@@ -1,6 +1,6 @@
 """Which pixels are counted, and into which bins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 
 from histofit.errors import HistofitError
@@ -12,6 +12,13 @@ from histofit.pixels.selection import Selection
 
 @dataclass(frozen=True)
 class Counting(Options):
+    """Which pixels are counted, and into which bins. The fields are the arguments of `histogram`.
+
+    >>> settings = Settings().using(Counting(bins=64, ignore=[0]))
+    >>> analyze_image(sample_path(), settings).smoothed.shape
+    (64,)
+    """
+
     key = "counting"
     title = "The histogram's"
 
@@ -27,6 +34,8 @@ class Counting(Options):
     ignore: tuple[float, ...] = ()
     #: The first and the last bin edge, used exactly as given. This is how images share their bins.
     edges: tuple[float, float] | None = None
+    #: The width and height of the image that the region was drawn on, if that is known. It is not stored.
+    drawn_on: tuple[int, int] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,22 +1,27 @@
 """How many pixels hold each value. Bins and statistics come from this, not from the file again."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from histofit.arrays import Floats, Ints
-from histofit.counting.tables import count_levels
-from histofit.pixels.selection import Selection
-from histofit.progress import Progress
+from histofit.arrays import Array, Floats, Ints
+
+#: A matrix of distances sums at most this many terms, by passing over levels, but this many for each pair.
+DISTANCE_TERMS, FEWEST_TERMS = 1 << 28, 1024
 
 
 def exact_scale(largest: float) -> float:
     """A power of two near `largest`. Dividing by it is exact, and keeps the squares of huge values finite."""
     return math.ldexp(0.5, math.frexp(largest)[1])
+
+
+def before(values: ArrayLike) -> Array:
+    """The floats just below `values`."""
+    with np.errstate(over="ignore"):
+        return np.asarray(np.nextafter(np.asarray(values, float), -np.inf))
 
 
 @dataclass(frozen=True)
@@ -35,55 +40,67 @@ class Moments:
         return cls(pixels, float(mean * scale), math.sqrt(variance) * scale)
 
 
-@dataclass(frozen=True, eq=False)
 class Tally:
-    """Every value that occurs, rising, with its exact count."""
+    """Rising values, and the pixels at each. They are kept in narrow types, as a profile has thousands.
 
-    levels: Floats
-    counts: Ints
-    excluded: Counter[str]
+    It is `exact` if it lists every value that occurs. Otherwise it is a sample of them, or their bins, and
+    only the `moments` that it is given are exact.
+    """
 
-    @cached_property
-    def moments(self) -> Moments:
-        return Moments.of(self.levels, self.counts)
+    def __init__(self, levels: Floats, counts: Ints, moments: Moments | None = None) -> None:
+        with np.errstate(over="ignore"):
+            narrow = levels.astype(np.float32)
+        self._levels = narrow if (narrow == levels).all() else levels
+        self._counts = counts.astype(np.min_scalar_type(counts.max()))
+        self.exact = moments is None
+        self.moments = moments or Moments.of(levels, counts)
+        self.ends = float(levels[0]), float(levels[-1])
 
-    @cached_property
-    def cumulative(self) -> Ints:
-        return self.counts.cumsum()
+    @property
+    def levels(self) -> Floats:
+        return self._levels.astype(float, copy=False)
 
-    def without(self, ignore: tuple[float, ...], progress: Progress) -> "Tally":
-        if not ignore:
+    @property
+    def counts(self) -> Ints:
+        return self._counts.astype(np.int64)
+
+    def at_most(self, values: ArrayLike) -> Ints:
+        """The pixels at or below each of `values`."""
+        places = self.levels.searchsorted(np.asarray(values, float), "right")
+        return np.where(places > 0, self._counts.cumsum(dtype=np.int64)[places - 1], 0)
+
+    def ranked(self, ranks: ArrayLike) -> Floats:
+        """The values that have `ranks` pixels before them. A negative rank counts from the top."""
+        through = self._counts.cumsum(dtype=np.int64)
+        return np.asarray(self._levels[through.searchsorted(np.mod(ranks, through[-1]), "right")], float)
+
+    def quantiles(self, shares: ArrayLike) -> Floats:
+        """As `numpy.quantile` of the pixels."""
+        ranks = np.multiply(shares, int(self._counts.sum()) - 1)
+        low, high = self.ranked([np.floor(ranks), np.ceil(ranks)])
+        return np.asarray(np.where(low == high, low, low * (1 - ranks % 1) + high * (ranks % 1)))
+
+    def thinned(self, most: int) -> "Tally":
+        """With at most `most` levels, each of which stands for an equal share of the pixels."""
+        if len(self._levels) <= most:
             return self
-        kept = ~np.isin(self.levels, ignore)
-        lost = Counter(ignored=int(self.counts[~kept].sum()))
-        return replace(
-            self, levels=self.levels[kept], counts=self.counts[kept], excluded=self.excluded + lost
+        return Tally(
+            *np.unique(self.quantiles((np.arange(most) + 0.5) / most), return_counts=True), self.moments
         )
 
-    def ranks(self, wanted: Floats, progress: Progress) -> tuple[Floats, Ints]:
-        """Rising values and the pixels at or below each, enough to answer exactly at those `wanted`."""
-        return self.levels, self.cumulative
 
-    def ranked(self, rank: int, *, from_top: bool = False) -> float:
-        """The value that has `rank` pixels before it."""
-        rank = self.cumulative[-1] - 1 - rank if from_top else rank
-        return float(self.levels[self.cumulative.searchsorted(rank, "right")])
-
-
-def tally_table(selection: Selection, progress: Progress) -> Tally:
-    """For 8- and 16-bit integers, in one pass."""
-    dtype, excluded = selection.image.dtype, Counter[str]()
-    table = np.zeros(256**dtype.itemsize, np.int64)
-    for found in selection.sweep(count_levels, excluded, progress):
-        table += found
-    if dtype.kind == "i":
-        table = np.roll(table, len(table) // 2)
-    used = np.flatnonzero(table > 0)
-    return Tally(used.astype(float) + np.iinfo(dtype).min, table[used], +excluded)
+def distances(tallies: Sequence[Tally]) -> Floats:
+    """The Wasserstein distance ∫|F − G| of each pair: how far pixels must move, on average, to match."""
+    most = max(DISTANCE_TERMS // len(tallies) ** 2, FEWEST_TERMS)
+    levels = np.unique(np.concatenate([tally.thinned(most).levels for tally in tallies]))
+    levels = np.append(levels[: -1 : 1 + len(levels) // most], levels[-1])
+    ranks = np.array([tally.at_most(np.append(levels[:-1], np.inf)) for tally in tallies])
+    areas = ranks[:, :-1] / ranks[:, -1:] * np.diff(levels / 2)
+    return np.array([2 * np.abs(areas - row).sum(axis=1) for row in areas])
 
 
 def merge(parts: Iterable[tuple[Floats, Ints]], most: float = math.inf) -> tuple[Floats, Ints] | None:
-    """Adds up tallies of distinct, rising levels. None as soon as there are more than `most` levels."""
+    """Adds up lists of distinct, rising levels. None as soon as there are more than `most` levels."""
     levels, counts = np.empty(0), np.empty(0, np.int64)
     for new, added in parts:
         if len(new) > most:

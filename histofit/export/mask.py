@@ -9,10 +9,9 @@ import numpy as np
 
 from histofit.analysis import Analysis
 from histofit.arrays import Array
-from histofit.counting.count import ImageSource
+from histofit.counting.sources import SourceLike, as_origin, open_origin, require_image
 from histofit.errors import HistofitError
 from histofit.export.atomic import replacing
-from histofit.formats import open_image
 from histofit.formats.raster import MAX_PIXELS
 from histofit.pixels.labels import label_strips
 from histofit.pixels.pieces import strip_height
@@ -34,26 +33,40 @@ def mask_suffix(analysis: Analysis) -> str:
 
 def save_mask(
     analysis: Analysis,
-    source: ImageSource,
+    source: SourceLike,
     path: str | Path,
     *,
     progress: Progress = unwatched,
     keep: Iterable[Path] = (),
 ) -> None:
-    """Write 1 for the lowest class, 2 for the next, …, and 0 for pixels that are not counted."""
+    """Write 1 for the lowest class, 2 for the next, …, and 0 for pixels that are not counted.
+
+    Args:
+        analysis: With thresholds.
+        source: The image that it is of.
+        path: It ends in .png or .tif; in .tif for a stack.
+        progress: Is told the share that is done, and may raise `Cancelled`.
+        keep: Files that must not be replaced, besides the sources.
+
+    >>> save_mask(analyze_image(sample_path()), sample_path(), "mask.png")
+    >>> histogram("mask.png").maximum
+    3
+    """
     path, counting, classes = Path(path), analysis.settings.counting, analysis.classes
     allowed = dict.fromkeys((mask_suffix(analysis), *TIFF_SUFFIXES))
     if path.suffix.lower() not in allowed:
         raise HistofitError(f"Could not write {path}: this mask's name must end in {' or '.join(allowed)}.")
     if reason := why_no_mask(analysis):
         raise HistofitError(reason)
-    selection = counting.select(open_image(source))
+    selection = counting.select(require_image(open_origin(as_origin(source), progress), "a mask"))
     strips = _checked(label_strips(selection, counting.ignore, classes.thresholds, progress), analysis)
     with replacing(path, (*analysis.histogram.source.files, *selection.image.files, *keep)) as stream:
         (_write_png if path.suffix.lower() == ".png" else _write_tiff)(stream, strips, selection)
 
 
 def why_no_mask(analysis: Analysis) -> str:
+    if not analysis.histogram.source.width:
+        return f"{analysis.histogram.source.name} is a table of counts, and a mask needs pixels."
     reason = analysis.classes.reason
     return reason and f"There is no mask without a threshold. {reason}{advice(analysis)}"
 

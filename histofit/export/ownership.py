@@ -6,7 +6,7 @@ from pathlib import Path
 from histofit.errors import HistofitError
 from histofit.formats import is_picture, open_image, written_by_histofit
 
-#: The description of an SVG figure, and the title of a PDF.
+#: The description of an SVG figure, and the creator of a PDF.
 DRAWN_BY = "Drawn by histofit"
 #: Both formats have it among their first bytes.
 HEAD = 4096
@@ -20,5 +20,6 @@ def is_other_picture(path: Path, *, mask: bool) -> bool:
         if written_by_histofit(path):
             return open_image(path).is_colour == mask
         with path.open("rb") as file:
-            return mask or DRAWN_BY.encode() not in file.read(HEAD)
+            head = file.read(HEAD)
+        return mask or not any(DRAWN_BY.encode(coding) in head for coding in ("utf-8", "utf-16-be"))
     return True

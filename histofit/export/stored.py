@@ -1,58 +1,163 @@
-"""Settings as they are stored in a report, and read back from one."""
+"""The JSON files that histofit reads back, reports and projects, and the settings in them."""
 
 import base64
 import dataclasses
 import json
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from histofit.errors import HistofitError
 from histofit.options import require_known
+from histofit.paths import portable, restored
 from histofit.pixels.regions import Bits, Mask, Region
 from histofit.pixels.shapes import SHAPES
 from histofit.settings import Settings
+from histofit.version import __version__
 
-FORMAT = "histofit report"
-#: Raise this when an older histofit would misread a report, and migrate older reports in `_settings`.
-FORMAT_VERSION = 1
-LARGEST_REPORT = 256 << 20
+T = TypeVar("T")
+
+#: Format → its version. Raise one when an older histofit would misread it, and migrate in `load`.
+REPORT, PROJECT = "histofit report", "histofit project"
+VERSIONS = {REPORT: 2, PROJECT: 1}
+LARGEST_FILE = 256 << 20
 #: A value takes some 30 to 100 bytes once it is parsed, however short its text.
 MOST_VALUES = 4_000_000
 
 
-def stored_settings(settings: Settings) -> dict[str, Any]:
-    stored = {
-        key: {field.name: getattr(group, field.name) for field in dataclasses.fields(group)}
-        for key, group in settings.groups.items()
+def encode(kind: str, content: dict[str, Any], folder: Path) -> bytes:
+    """A file in `folder`. A number that is not finite becomes null."""
+
+    def plain(value: Any) -> Any:
+        if dataclasses.is_dataclass(value):
+            value = pick(value, *(field.name for field in dataclasses.fields(value)))
+        elif isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        if isinstance(value, float):
+            return value if math.isfinite(value) else None
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [plain(item) for item in value]
+        return portable(value, folder) if isinstance(value, Path) else value
+
+    head = {
+        "format": kind,
+        "format_version": VERSIONS[kind],
+        "program": {"name": "histofit", "version": __version__},
     }
-    stored["counting"]["region"] = _stored_region(settings.counting.region)
-    return {"fits": settings.fits, "smoothed": settings.smoothed, **stored}
+    return json.dumps(plain(head | content), indent=2, allow_nan=False).encode() + b"\n"
 
 
-def load_settings(path: str | os.PathLike[str]) -> Settings:
-    """The settings of a report. Those that it leaves out take their defaults."""
+def load(path: str | os.PathLike[str], read: Callable[[dict[str, Any], Path], T]) -> T:
+    """`read(content, folder)` for a report or a project. Any failure names the file and the cause."""
     path = Path(path)
     try:
-        if path.stat().st_size > LARGEST_REPORT or not path.is_file():
-            raise HistofitError(f"it is not a file of at most {LARGEST_REPORT >> 20} MB.")
-        content = path.read_bytes()
-        if sum(map(content.count, (b",", b"[", b"{"))) > MOST_VALUES:
+        if path.stat().st_size > LARGEST_FILE or not path.is_file():
+            raise HistofitError(f"it is not a file of at most {LARGEST_FILE >> 20} MB.")
+        text = path.read_bytes()
+        if is_too_large(text):
             raise HistofitError(f"it holds more than {MOST_VALUES:,} values.")
         # Given bytes, json tells UTF-8 from UTF-16 and skips a byte-order mark, as Windows needs.
-        return _settings(json.loads(content, object_pairs_hook=_unique), path.parent)
+        return read(
+            _checked(json.loads(text, object_pairs_hook=_unique)), Path(os.path.realpath(path)).parent
+        )
     except OSError as error:
         cause = f"{error.strerror}."
     except json.JSONDecodeError as error:
         cause = f"it is damaged, or not JSON ({error.msg}: line {error.lineno}, column {error.colno})."
     except UnicodeDecodeError:
-        cause = "it is not Unicode text. If it is a report, save it as UTF-8."
+        cause = "it is not Unicode text. If it is a report or a project, save it as UTF-8."
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         cause = f"it is damaged ({error})."
     except HistofitError as error:
         cause = str(error)
-    raise HistofitError(f"Could not read the settings in {path.name}: {cause}")
+    raise HistofitError(f"Could not read {path.name}: {cause}")
+
+
+def is_too_large(text: bytes) -> bool:
+    return len(text) > LARGEST_FILE or sum(map(text.count, (b",", b"[", b"{"))) > MOST_VALUES
+
+
+def load_settings(path: str | os.PathLike[str]) -> Settings:
+    """The settings in a report or a project. Those that it leaves out take their defaults.
+
+    Args:
+        path: A .json or .histofit file, of this or any earlier release.
+
+    >>> save(analyze_image(sample_path(), Settings().using(Lowess(4))), "report.json")
+    >>> load_settings("report.json").groups["lowess"].bandwidth
+    4.0
+    """
+    return load(path, read_settings)
+
+
+def stored_settings(settings: Settings) -> dict[str, Any]:
+    stored = {key: pick(group, *_stored_names(group)) for key, group in settings.groups.items()}
+    stored["counting"]["region"] = stored_region(settings.counting.region)
+    return {"fits": settings.fits, "smoothed": settings.smoothed, **stored}
+
+
+def read_settings(content: dict[str, Any], folder: Path) -> Settings:
+    settings = Settings()
+    stored = section("settings", content.get("settings"), ["fits", "smoothed", *settings.groups])
+    for key, group in settings.groups.items():
+        fields = section(key, stored.pop(key, {}), _stored_names(group))
+        if fields.get("region") is not None:
+            source = content.get("source")
+            size = tuple(source.get(name) for name in ("width", "height")) if isinstance(source, dict) else ()
+            fields |= {
+                "region": read_region(fields["region"], folder),
+                "drawn_on": size if size and all(size) else None,
+            }
+        settings = settings.changed(key, **fields)
+    if not isinstance(stored.get("fits", []), list):
+        raise HistofitError('fits must be a list, such as ["lowess", "adaptive"].')
+    return dataclasses.replace(settings, **stored)
+
+
+def stored_region(region: Region | None) -> dict[str, Any] | None:
+    if region is None:
+        return None
+    if not isinstance(region, Mask):
+        return {"kind": type(region).__name__.lower(), **dataclasses.asdict(region)}
+    if isinstance(region.source, Path):
+        return {"kind": "mask", "path": region.source}
+    return {
+        "kind": "mask",
+        "shape": region.source.shape,
+        "bits": base64.b64encode(region.source.packed).decode(),
+    }
+
+
+def read_region(stored: Any, folder: Path) -> Region:
+    kind = stored.pop("kind", None) if isinstance(stored, dict) else None
+    if kind in SHAPES:
+        return SHAPES[kind](**stored)
+    if kind != "mask":
+        raise HistofitError(f"a region's kind must be {', '.join(SHAPES)} or mask.")
+    if "path" in stored:
+        return Mask(restored(str(stored["path"]), folder))
+    return Mask(Bits(tuple(stored["shape"]), base64.b64decode(stored.pop("bits"))))
+
+
+def section(name: str, fields: Any, known: Iterable[str]) -> dict[str, Any]:
+    if not isinstance(fields, dict):
+        raise HistofitError(f"the section {name!r} is missing or damaged.")
+    require_known(name, fields, known)
+    return fields
+
+
+def pick(holder: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(holder, name) for name in names}
+
+
+def _stored_names(group: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(group) if field.compare]
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -64,53 +169,12 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _settings(content: Any, folder: Path) -> Settings:
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise HistofitError("it is not a histofit report.")
+def _checked(content: Any) -> dict[str, Any]:
+    if not isinstance(content, dict) or content.get("format") not in VERSIONS:
+        raise HistofitError("it is not a histofit report or project.")
     version = content.get("format_version")
     if not isinstance(version, int | float) or not version >= 1:
         raise HistofitError("its format_version is missing or damaged.")
-    if version > FORMAT_VERSION:
+    if version > VERSIONS[content["format"]]:
         raise HistofitError(f"it is from a newer histofit (format version {version}). Update histofit.")
-    settings = Settings()
-    stored = _known("settings", content.get("settings"), ["fits", "smoothed", *settings.groups])
-    for key, group in settings.groups.items():
-        fields = _known(key, stored.pop(key, {}), (field.name for field in dataclasses.fields(group)))
-        if fields.get("region") is not None:
-            fields["region"] = _region(fields["region"], folder)
-        settings = settings.changed(key, **fields)
-    if not isinstance(stored.get("fits", []), list):
-        raise HistofitError('fits must be a list, such as ["lowess", "adaptive"].')
-    return dataclasses.replace(settings, **stored)
-
-
-def _known(section: str, fields: Any, names: Iterable[str]) -> dict[str, Any]:
-    if not isinstance(fields, dict):
-        raise HistofitError(f"the section {section!r} is missing or damaged.")
-    require_known(section, fields, names)
-    return fields
-
-
-def _stored_region(region: Region | None) -> dict[str, Any] | None:
-    if region is None:
-        return None
-    if not isinstance(region, Mask):
-        return {"kind": type(region).__name__.lower(), **dataclasses.asdict(region)}
-    if isinstance(region.source, Path):
-        return {"kind": "mask", "path": str(region.source)}
-    return {
-        "kind": "mask",
-        "shape": region.source.shape,
-        "bits": base64.b64encode(region.source.packed).decode(),
-    }
-
-
-def _region(stored: Any, folder: Path) -> Region:
-    kind = stored.pop("kind", None) if isinstance(stored, dict) else None
-    if kind in SHAPES:
-        return SHAPES[kind](**stored)
-    if kind != "mask":
-        raise HistofitError(f"a region's kind must be {', '.join(SHAPES)} or mask.")
-    if "path" in stored:
-        return Mask(folder / stored["path"])
-    return Mask(Bits(tuple(stored["shape"]), base64.b64decode(stored.pop("bits"))))
+    return content

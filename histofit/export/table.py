@@ -5,22 +5,35 @@ import io
 from collections.abc import Iterable, Sequence
 
 from histofit.analysis import Analysis
+from histofit.arrays import Array
+from histofit.comparison import Comparison
+from histofit.summary import Row, columns
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def histogram_table(analysis: Analysis, delimiter: str = ",") -> str:
+def histogram_table(result: Analysis | Comparison, delimiter: str = ",") -> str:
     """A header and a row for each bin."""
-    histogram = analysis.histogram
-    columns = {
+    histogram = (result if isinstance(result, Analysis) else result.analyses[0]).histogram
+    table: dict[str, Array] = {
         "intensity": histogram.centers,
         "bin_start": histogram.edges[:-1],
         "bin_end": histogram.edges[1:],
-        "count": histogram.counts,
-        "smoothed": analysis.smoothed,
-    } | {key: fit.values for key, fit in analysis.curves.items()}
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return delimited([list(columns), *rows], delimiter)
+    }
+    if isinstance(result, Analysis):
+        table |= {"count": histogram.counts, "smoothed": result.smoothed}
+        table |= {key: fit.values for key, fit in result.curves.items()}
+    else:
+        for label, analysis in result.labelled.items():
+            table |= {f"{label} count": analysis.histogram.counts, f"{label} smoothed": analysis.smoothed}
+    rows = zip(*(column.tolist() for column in table.values()), strict=True)
+    return delimited([list(table), *rows], delimiter)
+
+
+def summary_table(rows: Sequence[Row], delimiter: str = ",") -> str:
+    """A header and a row for each series."""
+    names = columns(rows)
+    return delimited([names, *([row.get(name) for name in names] for row in rows)], delimiter)
 
 
 def delimited(rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from histofit.analysis import Analysis
+from histofit.comparison import Comparison
 from histofit.errors import HistofitError
 from histofit.settings import Settings
 
@@ -18,8 +19,15 @@ os.environ.setdefault("PYQTGRAPH_QT_LIB", "PySide6")
 __all__ = ["MainWindow", "draw", "run"]
 
 
-def draw(analysis: Analysis, suffix: str) -> bytes:
-    """The figure as ".png" or ".svg". It needs no display."""
+def draw(analysis: Analysis | Comparison, suffix: str) -> bytes:
+    """A figure's bytes. It needs no display, and is what `save` and `run_batch` take as `draw`.
+
+    Args:
+        analysis: An `Analysis`, or a `Comparison` from `compare` or `profile`.
+        suffix: ".png", ".svg" or ".pdf".
+
+    >>> save(analyze_image(sample_path()), "figure.svg", draw=gui.draw)
+    """
     if threading.current_thread() is not threading.main_thread():
         raise HistofitError(
             "Qt draws figures only on a process's main thread. Use workers that are processes."

@@ -10,11 +10,15 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
+from histofit.export.atomic import exit_now
 from histofit.gui.dialogs.crash import CrashReporter
 from histofit.gui.window import MainWindow
 from histofit.machine import load_solvers, resource
 from histofit.settings import Settings
 from histofit.version import __version__
+
+#: The seconds that work gets to stop once the window is closed. A decoder or a large solve is left behind.
+GRACE = 0.6
 
 
 class FileOpener(QObject):
@@ -48,10 +52,13 @@ def show(paths: Sequence[str], settings: Settings) -> int:
     if sys.platform == "darwin" and (app := QApplication.instance()):
         app.installEventFilter(FileOpener(window))
     for ending in signal.SIGINT, signal.SIGTERM:
-        signal.signal(ending, lambda *_: QTimer.singleShot(0, QApplication.closeAllWindows))
+        signal.signal(ending, lambda *_: QTimer.singleShot(0, window, window.quit))
     window.open(*paths)
     window.show()
-    return QApplication.exec()
+    status = QApplication.exec()
+    if not window.session.scheduler.join(GRACE):
+        exit_now(status)
+    return status
 
 
 def warm_up(window: MainWindow) -> None:
@@ -59,7 +66,7 @@ def warm_up(window: MainWindow) -> None:
     # One repaint takes the interpreter back from a worker dozens of times, and waits this long for each.
     sys.setswitchinterval(2e-4)
     QTimer.singleShot(100, window, window.workspace.grab)  # Styles its widgets and loads its fonts.
-    QTimer.singleShot(100, window, threading.Thread(target=_load_libraries).start)
+    QTimer.singleShot(100, window, lambda: threading.Thread(target=_load_libraries).start())
 
 
 def _load_libraries() -> None:

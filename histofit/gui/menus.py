@@ -3,126 +3,184 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QMenuBar
 
+from histofit.gui.commands import Commands
+from histofit.gui.exports import Exports
+from histofit.gui.image.region_editor import centred
+from histofit.gui.preferences import Preferences
+from histofit.gui.state.edits import colour_series
+from histofit.gui.state.history import History
+from histofit.gui.state.session import Session
 from histofit.gui.theme import THEMES
+from histofit.gui.workspace import Workspace
+from histofit.pixels.channels import channels_of
 from histofit.remarks import printable
 from histofit.settings import Figure
-
-if TYPE_CHECKING:
-    from histofit.gui.window import MainWindow
 
 Key = QKeySequence.StandardKey
 VIEW_KEYS = {"log": "Ctrl+L", "band": "Ctrl+Shift+L"}
 
 
 class Menus:
-    def __init__(self, window: "MainWindow") -> None:
-        self._window, self._session = window, window.session
-        self._needs_image: list[QAction] = []
+    def __init__(
+        self,
+        bar: QMenuBar,
+        session: Session,
+        history: History,
+        workspace: Workspace,
+        commands: Commands,
+        exports: Exports,
+        preferences: Preferences,
+    ) -> None:
+        self._session, self._workspace, self._commands = session, workspace, commands
+        self._exports, self._preferences = exports, preferences
+        #: Action → the fewest series that it needs.
+        self._needs: dict[QAction, int] = {}
         self._switches: dict[str, QAction] = {}
-        bar = window.menuBar()
-        self.export = self._file(bar.addMenu("&File"))
-        self._edit(bar.addMenu("&Edit"))
+        self._file(bar.addMenu("&File"))
+        self._edit(bar.addMenu("&Edit"), history)
+        self._series(bar.addMenu("&Series"))
         self._view(bar.addMenu("&View"))
-        self._add(bar.addMenu("&Help"), "&About histofit", window.show_about).setMenuRole(
+        self._add(bar.addMenu("&Help"), "&About histofit", commands.show_about).setMenuRole(
             QAction.MenuRole.AboutRole
         )
-        self._session.changed.connect(self._refresh)
+        session.changed.connect(self._refresh)
 
-    def _file(self, menu: QMenu) -> QMenu:
-        window, session, exports = self._window, self._session, self._window.exports
-        self._add(menu, "&Open…", window.browse, Key.Open)
-        self._add(menu, "Open a &folder as a stack…", window.browse_folder, "Ctrl+Shift+O")
-        self._recent = menu.addMenu("Open &recent")
-        self._recent.aboutToShow.connect(self._list_recent)
-        self._add(menu, "Try a &sample", window.open_sample)
-        self._add(menu, "Apply a report's se&ttings…", window.browse_report)
+    def _file(self, menu: QMenu) -> None:
+        commands, exports, export = self._commands, self._exports, self._workspace.toolbar.export_menu
+        self._add(menu, "&Open…", commands.browse, Key.Open)
+        self._add(menu, "Open a &folder as a stack…", commands.browse_folder, "Ctrl+Shift+O")
+        recent = menu.addMenu("Open &recent")
+        recent.aboutToShow.connect(partial(self._list_recent, recent))
+        self._add(menu, "Try a sa&mple", commands.open_sample)
+        self._add(menu, "Apply a report's se&ttings…", commands.browse_report)
         menu.addSeparator()
-        self._add(menu, "&Next image", lambda: session.go_to(session.index + 1), "Ctrl+]", image=True)
-        self._add(menu, "&Previous image", lambda: session.go_to(session.index - 1), "Ctrl+[", image=True)
-        menu.addSeparator()
-        export = menu.addMenu("&Export")
-        self._add(export, "Table as &CSV…", exports.ask_table, Key.Save, image=True)
-        self._add(export, "Figure as &PNG…", partial(exports.ask_figure, ".png"), "Ctrl+E", image=True)
-        self._add(export, "Figure as &SVG…", partial(exports.ask_figure, ".svg"), "Ctrl+Shift+E", image=True)
-        self._add(export, "Label &mask…", exports.ask_mask, "Ctrl+Shift+M", image=True)
-        self._add(export, "&Report as JSON…", exports.ask_report, "Ctrl+Shift+S", image=True)
-        self._add(menu, "&Batch…", window.show_batch, "Ctrl+B")
-        menu.addSeparator()
-        self._add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
-        return export
-
-    def _edit(self, menu: QMenu) -> None:
-        window, exports = self._window, self._window.exports
-        self._add(menu, "&Undo", window.history.undo, Key.Undo)
-        self._add(menu, "Re&do", window.history.redo, Key.Redo)
-        menu.addSeparator()
-        self.export.addSeparator()
-        self.export.addActions(
-            [
-                self._add(menu, "Copy the &table", exports.copy_table, "Ctrl+Shift+T", image=True),
-                self._add(menu, "Copy the &figure", exports.copy_figure, "Ctrl+Shift+C", image=True),
-            ]
+        self._add(menu, "&Save the project", exports.save_project, "Ctrl+Alt+S", needs=1)
+        self._add(menu, "Save the project &as…", exports.ask_project, needs=1)
+        menu.addMenu(export)
+        self._add(export, "Table as &CSV…", exports.ask_table, Key.Save, needs=1)
+        self._add(
+            export, "Table of the &active series' fits…", partial(exports.ask_table, active=True), needs=2
         )
-        self._add(menu, "&Copy the figures in view", window.copy_figures, Key.Copy, image=True)
-        self._add(menu, "&Paste an image", window.paste, Key.Paste)
+        self._add(export, "S&ummary as CSV…", exports.ask_summary, needs=1)
+        for suffix, keys in (".png", "Ctrl+E"), (".svg", "Ctrl+Shift+E"), (".pdf", ""):
+            self._add(
+                export, f"Figure as {suffix[1:].upper()}…", partial(exports.ask_figure, suffix), keys, needs=1
+            )
+        self._add(export, "Label &mask…", exports.ask_mask, "Ctrl+Shift+M", needs=1)
+        self._add(export, "&Report as JSON…", exports.ask_report, "Ctrl+Shift+S", needs=1)
+        self._add(menu, "&Batch…", commands.show_batch, "Ctrl+B")
         menu.addSeparator()
-        self._add(menu, "&Stop the work under way", window.dismiss, "Esc")
-        self._add(menu, "&Reset to defaults", window.reset, "Ctrl+R")
+        self._add(menu, "&Quit", commands.quit, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+    def _edit(self, menu: QMenu, history: History) -> None:
+        commands, exports, export = self._commands, self._exports, self._workspace.toolbar.export_menu
+        self._add(menu, "&Undo", history.undo, Key.Undo)
+        self._add(menu, "Re&do", history.redo, Key.Redo)
+        menu.addSeparator()
+        export.addSeparator()
+        export.addAction(self._add(menu, "Copy the &table", exports.copy_table, "Ctrl+Shift+T", needs=1))
+        export.addAction(self._add(menu, "Copy the &figure", exports.copy_figure, "Ctrl+Shift+C", needs=1))
+        tables = self._workspace.tables
+        self._add(
+            menu, "&Copy the figures in view", lambda: exports.copy_text(tables.as_text()), Key.Copy, needs=1
+        )
+        self._add(menu, "&Paste an image or a table", commands.paste, Key.Paste)
+        menu.addSeparator()
+        self._add(menu, "&Stop the work under way", commands.dismiss, "Esc")
+        self._add(menu, "&Reset to defaults", commands.reset, "Ctrl+R")
+
+    def _series(self, menu: QMenu) -> None:
+        session, commands, add = self._session, self._commands, self._workspace.toolbar.add_menu
+        menu.addMenu(add)
+        self._add(add, "&Images or tables…", partial(commands.browse, add=True), "Ctrl+Shift+A")
+        self._add(add, "A &folder as a stack…", partial(commands.browse_folder, add=True))
+        self._add(add, "What is on the clip&board", partial(commands.paste, add=True), "Ctrl+Shift+V")
+        add.addSeparator()
+        self._channels = add.addMenu("A &channel of this image")
+        self._region = self._add(add, "A &region of this image", self._add_region)
+        self._frame = self._add(add, "&This frame", lambda: session.add(frame=self._workspace.picture.frame))
+        add.aboutToShow.connect(self._offer)
+        menu.addSeparator()
+        self._add(menu, "Ne&xt series", lambda: session.go_to(session.project.active + 1), "Ctrl+]", needs=2)
+        self._add(
+            menu, "&Previous series", lambda: session.go_to(session.project.active - 1), "Ctrl+[", needs=2
+        )
+        menu.addSeparator()
+        menu.addActions(actions := self._workspace.series.menu.actions())
+        self._needs |= dict.fromkeys(actions, 2)
 
     def _view(self, menu: QMenu) -> None:
-        window = self._window
         for name, spec in Figure.options().items():
             if spec.switch:
                 action = self._add(
-                    menu, spec.label, partial(self._toggle, name), VIEW_KEYS.get(name, ""), image=True
+                    menu, spec.label, partial(self._toggle, name), VIEW_KEYS.get(name, ""), needs=1
                 )
                 action.setCheckable(True)
                 self._switches[name] = action
         menu.addSeparator()
-        self._add(
-            menu,
-            "&Bin the range in view",
-            lambda: window.workspace.plot.use_zoom(),
-            "Ctrl+Shift+B",
-            image=True,
-        )
-        self._add(menu, "Reset the &zoom", lambda: window.workspace.reset_zoom(), "Ctrl+0", image=True)
+        self._add(menu, "&Bin the range in view", self._workspace.plot.use_zoom, "Ctrl+Shift+B", needs=1)
+        self._add(menu, "Reset the &zoom", self._workspace.reset_zoom, "Ctrl+0", needs=1)
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(menu)
         for name in THEMES:
-            action = group.addAction(self._add(themes, name, partial(window.use_theme, name)))
+            action = group.addAction(self._add(themes, name, partial(self._preferences.use_theme, name)))
             action.setCheckable(True)
-            action.setChecked(name == window.theme_name)
+            action.setChecked(name == self._preferences.theme)
 
     def _add(
-        self, menu: QMenu, text: str, act: Callable[[], Any], keys: Any = "", *, image: bool = False
+        self, menu: QMenu, text: str, act: Callable[[], Any], keys: Any = "", *, needs: int = 0
     ) -> QAction:
         action = menu.addAction(text)
         action.setShortcuts(keys if isinstance(keys, Key) else [QKeySequence(keys)])
         action.triggered.connect(lambda: act())
-        if image:
-            self._needs_image.append(action)
+        if needs:
+            self._needs[action] = needs
         return action
 
     def _toggle(self, name: str) -> None:
-        self._session.change(Figure.key, **{name: self._switches[name].isChecked()})
+        if name == "colours":
+            self._session.show_colours(self._switches[name].isChecked())
+        else:
+            self._session.change(Figure.key, **{name: self._switches[name].isChecked()})
+
+    def _add_region(self) -> None:
+        if image := self._session.image:
+            self._session.add(region=centred("rectangle", image.width, image.height))
+
+    def _offer(self) -> None:
+        image = self._session.image
+        channels = channels_of(image) if image else []
+        self._channels.clear()
+        for channel in channels:
+            name = channel.name[:1].upper() + channel.name[1:]
+            self._add(self._channels, _plain(name), partial(self._session.add, channel=channel.name))
+        self._channels.setEnabled(len(channels) > 1)
+        self._region.setEnabled(image is not None)
+        self._frame.setEnabled(bool(image and image.frames > 1))
 
     def _refresh(self) -> None:
-        for action in self._needs_image:
-            action.setEnabled(self._session.image is not None)
+        project = self._session.project
+        for action, fewest in self._needs.items():
+            action.setEnabled(len(project.series) >= fewest)
         for name, action in self._switches.items():
-            action.setChecked(getattr(self._session.settings.figure, name))
+            action.setChecked(
+                bool(colour_series(project) if name == "colours" else getattr(project.settings.figure, name))
+            )
 
-    def _list_recent(self) -> None:
-        self._recent.clear()
-        for path in self._window.recent:
-            text = printable(f"{Path(path).name}  —  {Path(path).parent}").replace("&", "&&")
-            self._add(self._recent, text, partial(self._window.open, path))
-        self._recent.addSeparator()
-        clear = self._add(self._recent, "Clear the list", partial(self._window.store.remove, "recent"))
-        clear.setEnabled(bool(self._window.recent))
+    def _list_recent(self, menu: QMenu) -> None:
+        menu.clear()
+        for path in (recent := self._preferences.recent):
+            self._add(
+                menu, _plain(f"{Path(path).name}  —  {Path(path).parent}"), partial(self._commands.open, path)
+            )
+        menu.addSeparator()
+        self._add(menu, "Clear the list", self._preferences.clear_recent).setEnabled(bool(recent))
+
+
+def _plain(text: str) -> str:
+    return printable(text).replace("&", "&&")

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 import numpy as np
 from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from histofit.formats import SUFFIXES, Image, open_image
+from histofit.counting.sources import Pixels
+from histofit.export.project_file import SUFFIX
+from histofit.formats import SUFFIXES
+from histofit.formats.table import TABLE_SUFFIXES
 from histofit.gui.widgets.basic import present
 
-IMAGES = f"Images ({' '.join('*' + suffix for suffix in SUFFIXES)})"
+IMAGES = f"Images, tables and projects (*{' *'.join((*SUFFIXES, *TABLE_SUFFIXES, SUFFIX))})"
 REPORTS = "JSON reports (*.json)"
 
 
@@ -43,13 +46,19 @@ def accept_copy(event: QDropEvent) -> None:
 def dropped_paths(data: QMimeData) -> list[str]:
     """Links stay as they are, to be refused by name."""
     lines = [line.strip().strip('"') for line in data.text().splitlines() if line.strip()]
-    urls = data.urls() or [QUrl(line) if "://" in line else QUrl.fromLocalFile(line) for line in lines]
-    return [os.path.normpath(url.toLocalFile()) if url.isLocalFile() else url.toString() for url in urls]
+    if urls := data.urls():
+        return list(map(_path, urls))
+    return [_path(QUrl(line)) if "://" in line else line for line in lines]
 
 
-def dropped(data: QMimeData) -> list[str] | Image:
-    """Files if there are any, as they hold the stored values; otherwise a picture's pixels."""
-    if any(url.isLocalFile() for url in data.urls()) or not data.hasImage():
+def dropped(data: QMimeData) -> list[str] | list[Pixels] | str:
+    """Files if there are any, as they hold the stored values; then a table's text; then pixels."""
+    if any(url.isLocalFile() for url in data.urls()):
+        return dropped_paths(data)
+    lines = data.text().strip().splitlines()
+    if len(lines) > 1 and "://" not in lines[0] and not os.path.lexists(lines[0].strip().strip('"')):
+        return data.text()
+    if not data.hasImage():
         return dropped_paths(data)
     picture, kind = QImage(data.imageData()), QImage.Format
     deep = picture.depth() > 32 or picture.format() == kind.Format_Grayscale16
@@ -57,6 +66,12 @@ def dropped(data: QMimeData) -> list[str] | Image:
     if picture.isNull():
         return []
     samples = np.frombuffer(picture.constBits(), np.uint16 if deep else np.uint8)
-    return replace(
-        open_image(samples.reshape(picture.height(), picture.width(), 4).copy()), name="Pasted image"
-    )
+    return [Pixels(samples.reshape(picture.height(), picture.width(), 4).copy(), "Pasted image")]
+
+
+def _path(url: QUrl) -> str:
+    if not url.isLocalFile():
+        return url.toString()
+    # On Unix a name is any bytes, and Qt's own decoding loses those that are not UTF-8.
+    encoded = url.path(QUrl.ComponentFormattingOption.FullyEncoded)
+    return os.path.normpath(url.toLocalFile() if os.name == "nt" else os.fsdecode(unquote_to_bytes(encoded)))

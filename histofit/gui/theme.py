@@ -1,4 +1,4 @@
-"""Colours. Curves follow Okabe and Ito's palette and classes Paul Tol's, for colour-blind readers."""
+"""Colours for colour-blind readers. Fits follow Okabe and Ito's palette, and the rest mostly Paul Tol's."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from histofit.machine import resource
 from histofit.settings import METHOD_KEYS
 
 CLASS_COLOURS = ("#5b4fc0", "#44aa99", "#ddcc77", "#cc6677", "#88ccee", "#aa4499", "#999933", "#882255")
+SERIES_COLOURS = ("#0077bb", "#cc3311", "#009988", "#ee7733", "#8e5bd1", "#33bbee", "#ee3377", "#999933")
+NEUTRAL = "#7b8491"
 CHANNEL_COLOURS = {"red": "#e5484d", "green": "#30a46c", "blue": "#3e7bfa"}
 
 

@@ -1,7 +1,7 @@
 """Curve → peaks, thresholds and phases."""
 
-from histofit.measure.peaks import Landscape, Peak, Valley, find_peaks
+from histofit.measure.peaks import Extrema, Peak, Valley, find_peaks
 from histofit.measure.phases import PhaseFit, Phases
 from histofit.measure.thresholds import Classes, Thresholds
 
-__all__ = ["Classes", "Landscape", "Peak", "PhaseFit", "Phases", "Thresholds", "Valley", "find_peaks"]
+__all__ = ["Classes", "Extrema", "Peak", "PhaseFit", "Phases", "Thresholds", "Valley", "find_peaks"]

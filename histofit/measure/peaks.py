@@ -6,8 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from histofit.arrays import Bools, Floats, Ints
-from histofit.measure.spikes import MOST_LEVELS
-from histofit.solvers.combs import PERIOD
 from histofit.solvers.fit import Fit
 
 #: How far a peak must stand above its saddle: in standard deviations of the counts, and as a
@@ -16,6 +14,12 @@ SIGNIFICANCE = 4.5
 RELIEF = 0.05
 #: The least share of the pixels that a peak must hold above its saddle.
 SMALLEST = 0.001
+#: The counts under a peak are at least this share of the curve. A curve that rings beside a spike has less.
+LEAST_BORNE = 0.6
+#: A bin with five source levels beside one with four is this much too high, and a fifth more is allowed for.
+SLIGHT_COMB = 0.3
+#: From a ripple's trough to its crest, in its standard deviations.
+RIPPLE_SWING = 3
 
 
 @dataclass(frozen=True)
@@ -36,35 +40,39 @@ class Valley:
 
 
 @dataclass(frozen=True)
-class Landscape:
+class Extrema:
     """Peaks by rising position, and one valley between each two."""
 
     peaks: tuple[Peak, ...]
     valleys: tuple[Valley, ...]
 
 
-def find_peaks(fit: Fit) -> Landscape:
+def find_peaks(fit: Fit) -> Extrema:
     """The maxima of `fit.smoothed` that the counts bear out, and the valleys between them.
 
     The curve is taken as 0 beyond the axis, and missing bins are passed over. O(bins · log bins).
     """
     data = fit.data
-    x, curve, counts = data.centers[data.present], fit.smoothed[data.present], data.counts[data.present]
+    x, curve, counts = (
+        data.centers[data.present],
+        fit.smoothed[data.present],
+        data.artefacts.counts[data.present],
+    )
     if not counts.any():
-        return Landscape((), ())
-    tops, teeth = maxima(curve), tooth_heights(counts)
-    # The gaps of a comb are all equally deep; the true saddle is the one between the shortest teeth.
-    left, right = saddles(curve, tops, curve + 1e-6 * teeth)
+        return Extrema((), ())
+    tops, slack = maxima(curve), rounding(counts) + RIPPLE_SWING * np.sqrt(data.artefacts.dispersion) * counts
+    # The gaps of a comb are all equally deep; the true saddle is where the counts without it are lowest.
+    left, right = saddles(curve, tops, curve + 1e-6 * counts)
     floor = np.append(curve, 0)
     bases = np.maximum(floor[left], floor[right])
     real = bases < (1 - RELIEF) * curve[tops]
     for side in (left, right):
         tested = real & (side >= 0)
-        real[tested] = stands_out(counts, teeth, tops[tested], side[tested])
+        real[tested] = stands_out(counts, slack, tops[tested], side[tested])
     if curve.min() > curve.max() / 2 and len(curve) > 1:
         # The summit has no saddle, so it is held against the lowest bin: a flat histogram has no peak.
         summit = (left < 0) & (right < 0)
-        real[summit] = stands_out(counts, teeth, tops[summit], np.array([curve.argmin()]))
+        real[summit] = stands_out(counts, slack, tops[summit], np.array([curve.argmin()]))
 
     peaks, kept = [], []
     # Leaving out the tallest bin keeps padding from making every other peak look small.
@@ -73,14 +81,16 @@ def find_peaks(fit: Fit) -> Landscape:
     for top, base, start, end in zip(tops[real], bases[real], left[real], right[real], strict=True):
         sides = crossings(curve, top, (curve[top] + base) / 2)
         crown = slice(max(0, int(sides[0])), int(sides[1]) + 2)
-        # A curve that rings beside a spike has lobes with few pixels under them.
-        borne = counts[crown].sum() >= 0.6 * curve[crown].sum()
+        borne = (
+            max(counts[crown].sum(), data.counts[data.present][crown].sum())
+            >= LEAST_BORNE * curve[crown].sum()
+        )
         if borne and (curve[start + 1 : end if end >= 0 else None] - base).clip(0).sum() >= least:
             ends = np.interp(sides, np.arange(-1, len(x) + 1), axis)
             peaks.append(Peak(*map(float, (x[top], curve[top], ends[1] - ends[0], curve[top] - base))))
             kept.append(top)
     bottoms = [a + bottom(curve[a : b + 1]) for a, b in pairwise(kept)]
-    return Landscape(tuple(peaks), tuple(Valley(float(x[i]), float(curve[i])) for i in bottoms))
+    return Extrema(tuple(peaks), tuple(Valley(float(x[i]), float(curve[i])) for i in bottoms))
 
 
 def maxima(curve: Floats) -> Ints:
@@ -110,29 +120,14 @@ def saddles(curve: Floats, tops: Ints, depth: Floats) -> tuple[Ints, Ints]:
     return sweep(tops.tolist(), dips, False), sweep(tops[::-1].tolist(), dips[::-1], True)[::-1]
 
 
-def tooth_heights(counts: Floats) -> Floats:
-    """The count of one source level near each bin: the most by which a comb can shift a sum of bins."""
+def rounding(counts: Floats) -> Floats:
+    """What a comb too slight to be recognised may have moved at each bin: it leaves lone gaps too."""
     around = np.r_[0, counts, 0]
-    beside = (around[:-2] + around[2:]) / 2
-    teeth = np.flatnonzero(counts > 1.3 * beside + 2 * np.sqrt(counts))
-    if len(teeth) <= MOST_LEVELS:
-        # Too slight a comb to recognise still leaves lone gaps, or bins with five levels beside four.
-        return np.where(counts > 0, 0.25 * counts, np.minimum(around[:-2], around[2:]))
-    gaps = np.diff(teeth)
-    # A gap far longer than those on both sides of it is a real valley.
-    regular = gaps <= 3 * np.maximum(np.r_[gaps[1:], 0], np.r_[0, gaps[:-1]])
-    flanks = np.maximum(counts[teeth[:-1]], counts[teeth[1:]]) * regular
-    # Padding beside a comb is not one of its teeth.
-    flanks = np.minimum(flanks, 4 * np.minimum(counts[teeth[:-1]], counts[teeth[1:]]))
-    heights, between = counts.copy(), counts[teeth[0] : teeth[-1]]
-    # Far from a tooth, a bin with pixels is no gap of a comb: it holds a whole level or more.
-    in_comb = (between == 0) | np.repeat(gaps <= PERIOD, gaps)
-    heights[teeth[0] : teeth[-1]] = np.maximum(between, np.repeat(flanks, gaps) * in_comb)
-    return heights
+    return np.where(counts > 0, SLIGHT_COMB * counts, (1 + SLIGHT_COMB) * np.minimum(around[:-2], around[2:]))
 
 
-def stands_out(counts: Floats, teeth: Floats, tops: Ints, dips: Ints) -> Bools:
-    """Whether some window holds more pixels at the top than at the dip, beyond noise and one tooth."""
+def stands_out(counts: Floats, slack: Floats, tops: Ints, dips: Ints) -> Bools:
+    """Whether some window holds more pixels at the top than at the dip, beyond noise and `slack`."""
     reach = np.unique((1.5 ** np.arange(np.log(len(counts) + 1) / np.log(1.5))).astype(int) - 1)[:, None]
     ranks = np.r_[0, np.cumsum(counts)]
 
@@ -145,9 +140,7 @@ def stands_out(counts: Floats, teeth: Floats, tops: Ints, dips: Ints) -> Bools:
     middles = dips + np.multiply.outer([0, 1], np.sign(tops - dips) * reach * fits)
     (high, high_bins), (low, low_bins) = window(tops), window(middles)
     noise = np.sqrt(high / high_bins + low / low_bins)
-    margin = SIGNIFICANCE * noise + 1.2 * np.maximum(teeth[dips], teeth[middles]) / np.minimum(
-        high_bins, low_bins
-    )
+    margin = SIGNIFICANCE * noise + np.maximum(slack[dips], slack[middles]) / np.minimum(high_bins, low_bins)
     return np.asarray(((high - low > margin) & fits).any(axis=(0, 1)))
 
 

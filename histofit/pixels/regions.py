@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from histofit.arrays import Bools
 from histofit.errors import HistofitError
 from histofit.formats import Image, open_image
+from histofit.paths import absolute
 from histofit.pixels.pieces import strips
 from histofit.pixels.shapes import Shape
 
@@ -67,7 +68,7 @@ class Mask:
 
     def __init__(self, source: str | os.PathLike[str] | ArrayLike | Bits) -> None:
         if isinstance(source, str | os.PathLike):
-            source = Path(os.path.abspath(source))  # noqa: PTH100 - resolve() would rename a link.
+            source = absolute(source)
             with suppress(OSError):  # Reading it reports that.
                 object.__setattr__(self, "saved", source.stat().st_mtime_ns)
         elif not isinstance(source, Bits):

@@ -33,6 +33,9 @@ class Shape(ABC):
         (left, top), (right, bottom) = np.floor(self.corners.min(axis=0)), np.ceil(self.corners.max(axis=0))
         return slice(int(top), int(bottom)), slice(int(left), int(right))
 
+    def fits(self, width: int, height: int) -> bool:
+        return bool(((self.corners >= 0) & (self.corners <= (width, height))).all())
+
 
 @dataclass(frozen=True)
 class BoxShape(Shape, ABC):

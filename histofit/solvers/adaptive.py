@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from histofit.arrays import Bools, Floats
+from histofit.artefacts import Artefacts
 from histofit.options import option
 from histofit.solvers.binned import Counts, binned
-from histofit.solvers.cleaning import Cleaned, clean
 from histofit.solvers.fit import Fit, Method
 from histofit.solvers.pspline import SCHEDULES, PoissonSpline, Spline
 
@@ -35,27 +35,27 @@ class Adaptive(Method):
 
     def fit(self, histogram: Counts) -> "AdaptiveFit":
         data = binned(histogram)
-        cleaned = clean(data)
-        used = _support(cleaned.counts) & data.present & ~cleaned.spikes
-        used &= cleaned.counts[used].any() & (np.count_nonzero(cleaned.counts) > 1)
-        learnt = _learn(cleaned, used)
+        artefacts = data.artefacts
+        used = _support(artefacts.counts) & data.present & ~artefacts.spikes
+        used &= artefacts.counts[used].any() & (np.count_nonzero(artefacts.counts) > 1)
+        learnt = _learn(artefacts, used)
 
         def candidates(sharpness: float) -> tuple[Spline, ...]:
             fitted = [spline.at(sharpness) for spline in learnt]
-            return _candidates(fitted, cleaned.counts, used, with_counts=self.sharpness >= 0)
+            return _candidates(fitted, artefacts.counts, used, with_counts=self.sharpness >= 0)
 
         splines = candidates(0)
         # The shares are set at sharpness 0, or they would move to whichever spline undoes the setting.
-        shares = _shares(splines, cleaned, used)
+        shares = _shares(splines, artefacts, used)
         if self.sharpness:
             splines = candidates(self.sharpness)
         # Averaging roots suits counts, whose noise is even on that scale.
         values = (shares @ np.sqrt([spline.values for spline in splines])) ** 2
         if used.any():
-            values[used] *= cleaned.counts[used].sum() / values[used].sum()
-        values[~used] = cleaned.counts[~used]
+            values[used] *= artefacts.counts[used].sum() / values[used].sum()
+        values[~used] = artefacts.counts[~used]
         return AdaptiveFit(
-            self, data, values, cleaned.spikes, cleaned.combed, splines, shares, cleaned.dispersion
+            self, data, values, artefacts.spikes, artefacts.combed, splines, shares, artefacts.dispersion
         )
 
 
@@ -109,11 +109,13 @@ def _support(counts: Floats) -> Bools:
     return inside
 
 
-def _learn(cleaned: Cleaned, used: Bools) -> list[PoissonSpline]:
+def _learn(artefacts: Artefacts, used: Bools) -> list[PoissonSpline]:
     """A spline of each order, from the first used bin to the last."""
     orders = [order for order in SCHEDULES if used.sum() > order]
     span = _span(used)
-    return [PoissonSpline(cleaned.counts[span], used[span], order, cleaned.dispersion) for order in orders]
+    return [
+        PoissonSpline(artefacts.counts[span], used[span], order, artefacts.dispersion) for order in orders
+    ]
 
 
 def _candidates(
@@ -134,14 +136,14 @@ def _span(used: Bools) -> slice:
     return slice(used.argmax(), len(used) - used[::-1].argmax())
 
 
-def _shares(splines: tuple[Spline, ...], cleaned: Cleaned, used: Bools) -> Floats:
+def _shares(splines: tuple[Spline, ...], artefacts: Artefacts, used: Bools) -> Floats:
     """Weights that add up to 1 and fall with each spline's deviance + 2·degrees of freedom."""
     if len(splines) == 1:
         return np.ones(1)
-    counts = cleaned.counts[used]
+    counts = artefacts.counts[used]
     values = np.array([spline.values[used] for spline in splines]).clip(1e-300)
     deviance = 2 * (counts * (np.log(counts.clip(1e-300)) - np.log(values)) - counts + values)
-    aic = (deviance / (1 + cleaned.dispersion * values.mean(axis=0))).sum(axis=1)
+    aic = (deviance / (1 + artefacts.dispersion * values.mean(axis=0))).sum(axis=1)
     aic += [2 * spline.leverage.sum() for spline in splines]
     shares: Floats = np.exp((aic.min() - aic) / AIC_SCALE)
     shares /= shares.sum()

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from histofit.arrays import Floats
+from histofit.artefacts.spikes import surroundings
+from histofit.counting.counts import Binned
 from histofit.solvers.adaptive import Adaptive
-from histofit.solvers.binned import Binned
 from histofit.solvers.fit import Method
-from histofit.solvers.spikes import surroundings
 
 M = TypeVar("M", bound=Method)
 #: A place on the sliders, in whole steps from their low ends.

@@ -16,7 +16,7 @@ from histofit.solvers.linear import EPSILON, truncated_svd
 
 
 @dataclass(frozen=True)
-class Shape:
+class RadialKernel:
     """A kernel that depends only on r = distance / bandwidth."""
 
     value: Callable[[Floats], Floats]
@@ -24,13 +24,13 @@ class Shape:
     reach: float
 
 
-SHAPES = {
-    "rbf": Shape(lambda r: np.exp(r * r * -0.5), 8.6),
-    "laplacian": Shape(lambda r: np.exp(-r), 37),
-    "matern32": Shape(lambda r: (1 + 3**0.5 * r) * np.exp(-(3**0.5) * r), 23.5),
-    "matern52": Shape(lambda r: (1 + 5**0.5 * r + 5 / 3 * r * r) * np.exp(-(5**0.5) * r), 19.5),
+RADIAL = {
+    "rbf": RadialKernel(lambda r: np.exp(r * r * -0.5), 8.6),
+    "laplacian": RadialKernel(lambda r: np.exp(-r), 37),
+    "matern32": RadialKernel(lambda r: (1 + 3**0.5 * r) * np.exp(-(3**0.5) * r), 23.5),
+    "matern52": RadialKernel(lambda r: (1 + 5**0.5 * r + 5 / 3 * r * r) * np.exp(-(5**0.5) * r), 19.5),
 }
-KERNELS = (*SHAPES, "linear", "polynomial")
+KERNELS = (*RADIAL, "linear", "polynomial")
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,13 @@ class Kernel:
     degree: int
 
     def at(self, distances: Floats) -> Floats:
-        shape = SHAPES[self.name]
+        radial = RADIAL[self.name]
         # The cap keeps a tiny bandwidth from overflowing.
-        return shape.value(np.minimum(distances, 2 * shape.reach * self.bandwidth) / self.bandwidth)
+        return radial.value(np.minimum(distances, 2 * radial.reach * self.bandwidth) / self.bandwidth)
 
     def between(self, a: Floats, b: Floats) -> Floats:
         """k(aᵢ, bⱼ) for the rows of two matrices."""
-        if self.name not in SHAPES:
+        if self.name not in RADIAL:
             return (1 + a @ b.T) ** self.degree
         squares = sum(np.subtract.outer(u, v) ** 2 for u, v in zip(a.T, b.T, strict=True))
         return self.at(np.sqrt(squares))
@@ -54,7 +54,7 @@ class Kernel:
     def has_features(self, X: Floats) -> bool:
         """Whether K = F·Fᵀ for an F that is cheaper than K."""
         width = math.comb(X.shape[1] + self.degree, self.degree)
-        return self.name not in SHAPES and width <= max(len(X), 64)
+        return self.name not in RADIAL and width <= max(len(X), 64)
 
     def features(self, X: Floats) -> Floats:
         """The monomials of the multinomial expansion of (1 + u·v)^degree."""

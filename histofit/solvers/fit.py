@@ -8,8 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from histofit.arrays import Floats
+from histofit.counting.counts import Binned
 from histofit.options import Options
-from histofit.solvers.binned import Binned, Counts
+from histofit.solvers.binned import Counts
 
 Z_95 = 1.959963984540054
 

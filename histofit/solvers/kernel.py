@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from histofit.arrays import Floats
+from histofit.arrays import Floats, finite
 from histofit.errors import HistofitError
 from histofit.options import Auto, option
 from histofit.solvers.bandwidth import choose
-from histofit.solvers.binned import Counts, binned, finite, points_and_targets
-from histofit.solvers.dual import KERNELS, SHAPES, Kernel, KernelRidge
+from histofit.solvers.binned import Counts, binned, points_and_targets
+from histofit.solvers.dual import KERNELS, RADIAL, Kernel, KernelRidge
 from histofit.solvers.fit import Fit, Method, Parts
 from histofit.solvers.toeplitz import Toeplitz
 
@@ -37,7 +37,7 @@ class KernelRegression(Method):
         above=True,
         slider=(0.2, 200),
         auto=True,
-        applies=lambda method: method.kernel in SHAPES,
+        applies=lambda method: method.kernel in RADIAL,
     )
     ridge: float | Auto = option(
         0.1, "Ridge", "The penalty on large weights; more is smoother", slider=(1e-6, 100), auto=True
@@ -55,17 +55,17 @@ class KernelRegression(Method):
 
     @property
     def function(self) -> Kernel:
-        bandwidth = float(self.bandwidth) if self.kernel in SHAPES else 1.0
+        bandwidth = float(self.bandwidth) if self.kernel in RADIAL else 1.0
         return Kernel(self.kernel, bandwidth, self.degree if self.kernel == "polynomial" else 1)
 
     def fit(self, histogram: Counts) -> "KernelFit":
         data = binned(histogram)
-        if self.ridge == "auto" or (self.bandwidth == "auto" and self.kernel in SHAPES):
+        if self.ridge == "auto" or (self.bandwidth == "auto" and self.kernel in RADIAL):
             return choose(self, data).fit(data)
         kernel, ridge, size = self.function, float(self.ridge), len(data.counts)
-        if self.kernel in SHAPES:
+        if self.kernel in RADIAL:
             first, end = data.extent[0], data.extent[1] + 1
-            reach = int(min(SHAPES[self.kernel].reach * kernel.bandwidth, size - 1))
+            reach = int(min(RADIAL[self.kernel].reach * kernel.bandwidth, size - 1))
             column = kernel.at(np.arange(reach + 1.0))
             system = Toeplitz(column[: end - first], ridge, data.present[first:end])
             if system.is_well_conditioned():
@@ -115,7 +115,7 @@ class KernelFit(Fit):
         """The bumps αᵢ·k(xᵢ, x) that reach a bin. Where there are many, neighbours are added up."""
         kernel, X = self.method.function, self._points
         near = np.arange(len(X))
-        if kernel.name in SHAPES:
+        if kernel.name in RADIAL:
             near = near[kernel.at(np.abs(near - float(index))) > 1e-4]
         groups = np.array_split(near, min(len(near), MOST_BUMPS))
         curves = np.array([self.alpha[group] @ kernel.between(X[group], X) for group in groups])
@@ -149,4 +149,4 @@ def kernel_ridge(
 
 def _coordinates(kernel: str, bins: Floats, size: int) -> Floats:
     """Places on the axis as a kernel sees them: in bins, or from −1 at the first to 1 at the last."""
-    return (bins if kernel in SHAPES else bins * 2 / max(size - 1, 1) - 1)[:, None]
+    return (bins if kernel in RADIAL else bins * 2 / max(size - 1, 1) - 1)[:, None]

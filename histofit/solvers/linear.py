@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from histofit.arrays import Floats
+from histofit.arrays import Floats, finite
 from histofit.errors import HistofitError
-from histofit.solvers.binned import finite, points_and_targets
+from histofit.solvers.binned import points_and_targets
 from histofit.solvers.fit import explained
 
 EPSILON = float(np.finfo(float).eps)

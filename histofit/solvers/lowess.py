@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from histofit.arrays import Floats
+from histofit.counting.counts import Binned
 from histofit.options import Auto, option
 from histofit.solvers.bandwidth import choose
-from histofit.solvers.binned import Binned, Counts, binned
+from histofit.solvers.binned import Counts, binned
 from histofit.solvers.fit import Fit, Method, Parts
-from histofit.solvers.neighbourhoods import PROFILES, Neighbourhoods
+from histofit.solvers.neighbourhoods import WEIGHTINGS, Neighbourhoods
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Lowess(Method):
         auto=True,
         applies=lambda method: method.span is None,
     )
-    kernel: str = option("gaussian", "Kernel", "The shape of the weights", choices=tuple(PROFILES))
+    kernel: str = option("gaussian", "Kernel", "The shape of the weights", choices=tuple(WEIGHTINGS))
     degree: int = option(
         1, "Degree", "0 fits a constant at each bin, 1 a line, 2 a parabola", high=2, whole=True
     )

@@ -11,7 +11,7 @@ from histofit.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Profile:
+class Weighting:
     """A weight function of u = distance / radius, for 0 ≤ u ≤ 1. It may overwrite u."""
 
     weight: Callable[[Floats], Floats]
@@ -30,12 +30,12 @@ def _tricube(u: Floats) -> Floats:
 
 #: Nine standard deviations out, a Gaussian weight is below rounding error.
 GAUSSIAN_RADIUS = 9.0
-PROFILES = {
-    "gaussian": Profile(lambda u: np.exp(u * u * (-(GAUSSIAN_RADIUS**2) / 2)), GAUSSIAN_RADIUS),
-    "tricube": Profile(_tricube, math.sqrt(243 / 35)),
-    "epanechnikov": Profile(lambda u: 1 - u * u, math.sqrt(5)),
-    "triangular": Profile(lambda u: 1 - u, math.sqrt(6)),
-    "uniform": Profile(np.ones_like, math.sqrt(3)),
+WEIGHTINGS = {
+    "gaussian": Weighting(lambda u: np.exp(u * u * (-(GAUSSIAN_RADIUS**2) / 2)), GAUSSIAN_RADIUS),
+    "tricube": Weighting(_tricube, math.sqrt(243 / 35)),
+    "epanechnikov": Weighting(lambda u: 1 - u * u, math.sqrt(5)),
+    "triangular": Weighting(lambda u: 1 - u, math.sqrt(6)),
+    "uniform": Weighting(np.ones_like, math.sqrt(3)),
 }
 #: Rows of uneven weights are made this many at a time, to stay in the processor's cache.
 PATCH_SIZE = 1 << 16
@@ -72,7 +72,7 @@ class Neighbourhoods:
 
     @classmethod
     def within(cls, kernel: str, size: int, bandwidth: float, order: int) -> "Neighbourhoods":
-        return cls(kernel, size, min(bandwidth, 1e300) * PROFILES[kernel].radius, order, None)
+        return cls(kernel, size, min(bandwidth, 1e300) * WEIGHTINGS[kernel].radius, order, None)
 
     @classmethod
     def nearest(cls, kernel: str, present: Bools, span: float, order: int) -> "Neighbourhoods":
@@ -106,8 +106,8 @@ class Neighbourhoods:
         np.minimum(u, radius, out=u)
         u /= radius
         if self.radii is not None and self.kernel == "gaussian":
-            u *= PROFILES["tricube"].radius / GAUSSIAN_RADIUS  # As smooth as Cleveland's own kernel.
-        weights = PROFILES[self.kernel].weight(u)
+            u *= WEIGHTINGS["tricube"].radius / GAUSSIAN_RADIUS  # As smooth as Cleveland's own kernel.
+        weights = WEIGHTINGS[self.kernel].weight(u)
         return weights if cut is None else weights * cut
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 
 from histofit.arrays import Bools, Floats
 from histofit.machine import importing
-from histofit.solvers.whittaker import Whittaker
+from histofit.whittaker import Whittaker
 
 #: For each order of difference: the rounds of fitting, the degrees of freedom over which roughness is
 #: pooled, and the exponent of the update. A higher order needs a stiffness that varies more.

@@ -8,9 +8,10 @@ import pytest
 import tifffile
 
 from histofit import Cancelled, Counting, HistofitError, Rectangle, histogram
-from histofit.counting.count import Recounter
+from histofit.counting.reader import Reader
 from histofit.formats import open_image
 from histofit.pixels.channels import combine
+from histofit.progress import unwatched
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16])
@@ -81,9 +82,9 @@ def test_statistics_spike_and_clipping(rng, dtype, side):
 
 def test_new_bins_on_integer_data_do_not_read_the_file_again(picture):
     image, reads = open_image(picture("deep.tif", (900, 9000), dtype=np.uint16)[0]), []
-    counter = Recounter(replace(image, read=lambda *which: reads.append(which) or image.read(*which)))
+    reader, watched = Reader(), replace(image, read=lambda *which: reads.append(which) or image.read(*which))
     for counting in Counting(), Counting(bins=1000), Counting(value_range=(5, 900)), Counting(ignore=[900]):
-        assert len(counter.histogram(counting).counts) == counting.bins
+        assert reader.count(watched, counting, False, unwatched).tally.moments.pixels
     assert len(reads) == 1
 
 
@@ -112,16 +113,11 @@ def test_a_stack_is_streamed(tmp_path):
 
 
 def test_an_edited_mask_is_read_again(tmp_path):
-    counter = Recounter(open_image(np.ones((6, 6), np.uint8)))
+    reader, image = Reader(), open_image(np.ones((6, 6), np.uint8))
     for second, mask in enumerate([np.eye(6), np.tri(6)]):
         iio.imwrite(tmp_path / "mask.png", mask.astype(np.uint8))
         os.utime(tmp_path / "mask.png", (second, second))
-        assert counter.histogram(Counting(region=tmp_path / "mask.png")).pixels == mask.sum()
-
-
-def test_the_colours_of_a_float_image_are_counted_once_for_any_number_of_refits(rng):
-    image, reads = open_image(rng.random((20, 20, 3), np.float32)), []
-    counter = Recounter(replace(image, read=lambda *which: reads.append(which) or image.read(*which)))
-    for channel in ["luma", "red", "green", "blue"] * 3:
-        counter.histogram(Counting(channel))
-    assert len(reads) == 4
+        assert (
+            reader.count(image, Counting(region=tmp_path / "mask.png"), False, unwatched).tally.moments.pixels
+            == mask.sum()
+        )

@@ -51,7 +51,7 @@ def test_a_report_repeats_its_results(picture, tmp_path, region):
 
 def test_a_report_holds_its_source_versions_and_results(report):
     content = json.loads(report.read_text())
-    assert (content["source"]["name"], content["format_version"]) == ("scan.png", 1)
+    assert (content["source"]["name"], content["format_version"]) == ("scan.png", 2)
     assert content["program"]["version"] == histofit.__version__
     results = content["results"]
     assert results["classes"]["fractions"] == pytest.approx([1 / 3, 2 / 3], abs=0.001)
@@ -74,7 +74,7 @@ def test_a_report_saved_on_windows_opens(report, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format_version": 1', '"format_version": 2', "newer histofit"),
+        ('"format_version": 2', '"format_version": 3', "newer histofit"),
         ('"histofit report"', '"other"', "not a histofit report"),
         ('"bins": 256', '"bins": 256,,', r"damaged.*line \d+"),
         ('"bins": 256', '"bins": 1', "bins must be a whole number from 2 to 4096"),

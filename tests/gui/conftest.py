@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from PySide6.QtCore import QEvent, QSettings
 
@@ -18,12 +20,16 @@ def start(qtbot, app, tmp_path):
     app.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert not any(isinstance(widget, MainWindow) for widget in app.topLevelWidgets()), "A window leaked."
 
-    def make():
-        driver = Driver()
-        qtbot.addWidget(driver.window)
-        return driver
+    drivers = []
 
-    return make
+    def make():
+        drivers.append(Driver())
+        return drivers[-1]
+
+    yield make
+    while drivers:
+        drivers.pop().close()
+    gc.collect()  # Here, and not on a thread of some later test.
 
 
 @pytest.fixture

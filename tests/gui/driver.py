@@ -1,16 +1,17 @@
 """Works the real window as a user would. The stress run and the screenshots use it too."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QWidget
 
-from histofit import analyze_image
+from histofit import analyze_image, compare
 from histofit.gui import MainWindow
-from histofit.gui.plot.scale import scaled
+from histofit.gui.plot.scale import Scale
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -37,7 +38,7 @@ class Driver:
         self.settle()
         return self.window.banner.text.text() if self.window.banner.isVisible() else ""
 
-    def until(self, done, seconds=120):
+    def until(self, done, seconds=60):
         deadline = time.monotonic() + seconds
         QApplication.processEvents()
         while not done():
@@ -80,7 +81,7 @@ class Driver:
         self.settle()
 
     def menu(self, text):
-        menus = self.window.menuBar().findChildren(QWidget)
+        menus = self.window.findChildren(QMenu)
         next(a for menu in menus for a in menu.actions() if a.text().replace("&", "") == text).trigger()
 
     def answer(self, path):
@@ -122,26 +123,33 @@ class Driver:
             QTest.mouseRelease(view.viewport(), LEFT, PLAIN, at)
         self.settle()
 
-    def assert_shows_what_python_gives(self, source):
+    def close(self):
+        self.window.quit()
+        self.window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def assert_shows_what_python_gives(self, *sources):
+        """Of these sources with the window's settings or, with none, of its whole project."""
         self.settle()
-        settings = self.session.settings
-        expected = analyze_image(source, settings)
-        log = settings.figure.log
-        foot = scaled(np.array(0), log)
-        np.testing.assert_array_equal(
-            self.plot.bars.opts["height"], scaled(expected.histogram.counts, log) - foot
-        )
-        curves = {
-            key: fit
-            for key, fit in expected.curves.items()
-            if not expected.colours or key == settings.smoothed
-        }
+        project, settings = self.session.project, self.session.settings
+        if sources:
+            assert [series.source for series in project.series] == list(sources)
+        comparison = compare(replace(project, profile=False))
+        expected = comparison.results[project.active]
+        if len(sources) == 1 and not project.stack_bins:
+            expected = analyze_image(sources[0], settings)
+        histogram = expected.histogram
+        scale = Scale.of(histogram, settings.figure)
+        heights = scale.y(histogram.counts, histogram) - scale.foot
+        np.testing.assert_array_equal(self.plot.bars.opts["height"], heights)
         drawn = {
             item.name(): item for item in self.plot.main.listDataItems() if item.name() and item.isVisible()
         }
-        assert set(drawn) == {fit.method.title for fit in curves.values()}
-        for fit in curves.values():
+        assert set(drawn) == {fit.method.title for fit in expected.curves.values()}
+        for fit in expected.curves.values():
             x, y = drawn[fit.method.title].getData()
-            np.testing.assert_array_equal(x, expected.histogram.centers)
-            np.testing.assert_array_equal(y, scaled(fit.values, log))
+            np.testing.assert_array_equal(x, scale.x(histogram.centers))
+            np.testing.assert_array_equal(y, scale.y(fit.values, histogram))
         assert (self.analysis.classes, self.analysis.landscape) == (expected.classes, expected.landscape)
+        if len(project.series) > 1:
+            assert self.session.results.comparison.rows == comparison.rows

@@ -8,16 +8,17 @@ import random
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
 import psutil
 import tifffile
-from PySide6.QtCore import QEvent, QSettings
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QLineEdit, QSlider, QToolButton
 
-from histofit import Ellipse, HistofitError, Mask, Polygon, Rectangle, analyze_image
+from histofit import Ellipse, HistofitError, Mask, Polygon, Rectangle, compare
 from tests.gui.driver import Driver
 
 TEXTS = [
@@ -38,7 +39,15 @@ TEXTS = [
     "50, 90",
     "nan",
 ]
-MENUS = ["Dark", "Light", "Reset to defaults", "Next image", "Previous image", "Residuals", "Reset the zoom"]
+MENUS = [
+    "Dark",
+    "Light",
+    "Reset to defaults",
+    "Next series",
+    "Previous series",
+    "Residuals",
+    "Reset the zoom",
+]
 MENUS += [
     "Bin the range in view",
     "Copy the table",
@@ -47,6 +56,8 @@ MENUS += [
     "Undo",
     "Redo",
 ]
+MENUS += ["A region of this image", "This frame", "Remove", "Use its region for all", "RGB overlay"]
+MENUS += ["Measure distances from it", "Copy the figures in view"]
 
 
 def write_files(folder, rng):
@@ -68,6 +79,8 @@ def write_files(folder, rng):
     for name, pixels in arrays.items():
         iio.imwrite(folder / name, pixels)
     tifffile.imwrite(folder / "stack.tif", mixed.reshape(10, 60, 500).astype(np.int16) - 100)
+    iio.imwrite(folder / "endless.tif", mixed[:50] * 1e160)
+    (folder / "counts.csv").write_text("value,a,b\n" + "".join(f"{i},{i % 40},{i * i}\n" for i in range(90)))
     good = sorted(folder.iterdir())
     for path in good[::3]:
         (folder / f"cut-{path.name}").write_bytes(path.read_bytes()[: path.stat().st_size // 2])
@@ -77,12 +90,14 @@ def write_files(folder, rng):
 def act(ui, dice, files, output):
     def any_of(kind):
         found = [w for w in ui.workspace.findChildren(kind) if w.isVisible() and w.isEnabled()]
-        return dice.choice([w for w in found if w is not ui.image.tools["mask"]] or [kind()])
+        return dice.choice(
+            [w for w in found if w.accessibleName() not in ("Mask region", "Locate", "Edit")] or [kind()]
+        )
 
     def place():
         return dice.uniform(-20, 300)
 
-    match dice.randrange(14):
+    match dice.randrange(17):
         case 0:
             ui.window.open(*dice.sample(files, dice.choice([1, 1, 4])))
         case 1 | 2 | 3:
@@ -105,7 +120,7 @@ def act(ui, dice, files, output):
         case 10:
             ui.menu(dice.choice(MENUS))
         case 11:
-            suffix = dice.choice([".csv", ".png", ".svg", ".json", ".tif"])
+            suffix = dice.choice([".csv", ".png", ".svg", ".pdf", ".json", ".tif"])
             (ui.window.exports.save_mask if suffix == ".tif" else ui.window.exports.save)(
                 output / f"out{suffix}"
             )
@@ -116,30 +131,37 @@ def act(ui, dice, files, output):
             view.scaleBy(x=dice.uniform(0.1, 3))
             view.translateBy(x=dice.uniform(-1, 1) * view.viewRect().width())
         case 13:
-            ui.workspace.tables.setCurrentIndex(dice.randrange(3))
+            ui.workspace.tables.setCurrentIndex(dice.randrange(4))
+            ui.workspace.tables.series.sortByColumn(dice.randrange(12), Qt.SortOrder(dice.randrange(2)))
             ui.workspace.plot.point_at(dice.randrange(300))
+        case 14:
+            ui.window.files.open([dice.choice(files)], add=True)
+        case 15:
+            ui["view"].setCurrentIndex(dice.randrange(4))
+        case 16:
+            ui.window.exports.save_project(output / "out.histofit")
+            if dice.random() < 0.3:
+                ui.window.open(output / "out.histofit")
     QApplication.processEvents()
     time.sleep(dice.choice([0, 0, 0.002]))
 
 
 def check_at_rest(ui):
     ui.settle()
-    if ui.session.image is None:
+    session = ui.session
+    if not session.series or session.results.complete is not session.results.project:  # It was stopped.
         return
     try:
-        analyze_image(ui.session.image.path, ui.session.settings)
-    except HistofitError:
+        result = compare(replace(session.project, profile=False)).results[session.project.active]
+    except HistofitError as error:
+        result = error
+    if isinstance(result, HistofitError):
         assert ui.plot.analysis is None
-        assert ui.session.live.trouble
+        assert session.trouble
     else:
-        ui.assert_shows_what_python_gives(ui.session.image.path)
-
-
-def close(ui):
-    ui.window.close()
-    ui.until(lambda: not ui.window.isVisible() or ui.window.close())
-    ui.window.deleteLater()
-    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        ui.assert_shows_what_python_gives()
+        if session.project.profile:
+            assert ui.workspace.views.profile.comparison.rows == compare(session.project).rows
 
 
 def random_actions(folder, seed, actions):
@@ -151,9 +173,9 @@ def random_actions(folder, seed, actions):
         if dice.random() < 0.1:
             check_at_rest(ui)
         if dice.random() < 0.008:
-            close(ui)
+            ui.close()
             ui = Driver()
-    close(ui)
+    ui.close()
     assert not list(folder.glob(".histofit-*"))
 
 
@@ -165,7 +187,7 @@ def growth(folder, images):
         ui.open(path)
         if index in (9, images + 9):
             sizes.append(psutil.Process().memory_info().rss / 1e6)
-    close(ui)
+    ui.close()
     return sizes[1] - sizes[0]
 
 

@@ -124,7 +124,8 @@ def test_channels_and_their_overlay(ui, picture):
     ui.choose("counting.channel", "Green")
     assert ui.analysis.histogram.mean == pytest.approx(pixels[..., 1].mean())
     ui["figure.colours"].click()
-    blue = ui.analysis.colours["blue"].data.counts
+    ui.settle()
+    blue = ui.session.results.comparison.analyses[3].histogram.counts
     np.testing.assert_array_equal(blue, np.bincount(pixels[..., 2].ravel(), minlength=256))
 
 
@@ -160,7 +161,7 @@ def test_a_method_with_no_answer_offers_one(ui, picture):
 
 
 def test_every_control_has_a_name_a_tip_and_a_keyboard_path(ui, scan):
-    ui.window.show_batch()
+    ui.window.commands.show_batch()
     ui.window.exports.ask_figure(".png")
     kinds = QAbstractButton, QAbstractSlider, QComboBox, QLineEdit, QAbstractItemView
     for control in ui.window.findChildren(QWidget):

@@ -42,7 +42,7 @@ def test_from_a_scan_to_fractions_and_a_mask(ui, tmp_path):
     dialog.switches["reports"].click()
     dialog.start.click()
     ui.until(dialog.start.isEnabled)
-    assert dialog.outcome.text() == "1 of 1 images done."
+    assert dialog.outcome.text() == "1 of 1 images done. The table is in summary.csv."
     repeated, saved = (
         json.loads((tmp_path / name).read_text()) for name in ("out/sample.json", "report.json")
     )

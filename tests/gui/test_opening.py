@@ -35,10 +35,10 @@ def test_the_sample_and_the_open_dialog(ui, picture):
 def test_pixels_and_paths_can_be_pasted(ui, picture):
     path, pixels = picture(shape=(31, 33))
     QApplication.clipboard().setImage(QImage(str(path)))
-    ui.menu("Paste an image")
+    ui.menu("Paste an image or a table")
     np.testing.assert_array_equal(ui.analysis.histogram.counts, np.bincount(pixels.ravel(), minlength=256))
     QApplication.clipboard().setText(f'"{path}"')
-    ui.menu("Paste an image")
+    ui.menu("Paste an image or a table")
     assert ui.analysis.histogram.source.path == path
 
 
@@ -46,7 +46,7 @@ def test_files_from_the_finder_make_one_list(ui, picture):
     opener = FileOpener(ui.window)
     for name in "a.png", "b.png":
         opener.eventFilter(None, QFileOpenEvent(str(picture(name)[0])))
-    ui.until(lambda: len(ui.session.sources) == 2)
+    ui.until(lambda: len(ui.session.project.series) == 2)
     assert ui.analysis.histogram.source.name == "a.png"
 
 
@@ -54,10 +54,11 @@ def test_a_list_keeps_its_settings_and_steps_past_a_bad_file(ui, picture, tmp_pa
     first, last = picture("a.png")[0], picture("c.png", (30, 99))[0]
     ui.drop(first, tmp_path / "b.png", last)
     ui.type("lowess.bandwidth.box", "7")
-    ui.menu("Next image")
-    assert "b.png" in ui.error
-    ui.menu("Next image")
-    ui.assert_shows_what_python_gives(last)
+    ui.menu("Next series")
+    assert ui.analysis is None
+    assert "b.png is missing" in ui.workspace.hint.text.text()
+    ui.menu("Next series")
+    ui.assert_shows_what_python_gives(first, tmp_path / "b.png", last)
     assert ui.analysis.fits["lowess"].method.bandwidth == 7
     assert not ui.error
 
@@ -114,7 +115,7 @@ def test_recent_files_theme_and_size_are_remembered(start, picture):
     first.window.resize(1280, 611)
     first.window.close()
     second = start()
-    assert second.window.recent == [str(path)]
+    assert second.window.store.recent == [str(path)]
     assert second.plot.main.backgroundBrush().color().lightness() < 50
     assert second.window.store.value("geometry") == first.window.saveGeometry()
     second.menu("Light")
@@ -144,9 +145,8 @@ def test_the_real_program_opens_an_image_under_xvfb(picture, histofit_command, t
 
 def test_a_folder_of_unlike_images_is_offered_as_a_list(ui, picture, tmp_path):
     first, _ = picture("photos/a.png")
-    picture("photos/b.png", shape=(20, 30))
+    second, _ = picture("photos/b.png", shape=(20, 30))
     ui.drop(tmp_path / "photos")
     assert "b.png" in ui.error
     ui.window.banner.offer.click()
-    ui.assert_shows_what_python_gives(first)
-    assert len(ui.session.sources) == 2
+    ui.assert_shows_what_python_gives(first, second)

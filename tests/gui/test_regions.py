@@ -60,7 +60,7 @@ def test_the_frame_slider(ui, tmp_path):
     )
     ui.open(tmp_path / "stack.tif")
     ui["frame"].setValue(5)
-    assert (ui.analysis.histogram.pixels, ui.session.preview.values.max()) == (7 * 81, 5)
+    assert (ui.analysis.histogram.pixels, ui.workspace.picture.preview.values.max()) == (7 * 81, 5)
     ui["frame.all"].click()
     ui["frame"].setValue(6)
     assert (ui.analysis.histogram.pixels, ui.analysis.histogram.mean) == (81, 6)

@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks import cases
 from histofit import Adaptive, HistofitError, Lowess
+from histofit.counting.counts import Binned
 from histofit.solvers.bandwidth import hellinger
-from histofit.solvers.binned import Binned
 
 
 def sample(name, pixels, seed=0, bins=256):

@@ -7,7 +7,7 @@ from benchmarks import cases
 from histofit import KernelRegression, Lowess
 from histofit.solvers.bandwidth import hellinger
 from histofit.solvers.dual import KERNELS
-from histofit.solvers.neighbourhoods import PROFILES
+from histofit.solvers.neighbourhoods import WEIGHTINGS
 
 BOTH = [Lowess(bandwidth="auto"), KernelRegression(bandwidth="auto", ridge="auto")]
 
@@ -21,7 +21,7 @@ def error(method, case):
 
 
 @pytest.mark.parametrize("degree", [0, 1, 2])
-@pytest.mark.parametrize("kernel", PROFILES)
+@pytest.mark.parametrize("kernel", WEIGHTINGS)
 def test_lowess_comes_near_the_best_bandwidth(kernel, degree):
     case, method = sample("claw"), Lowess("auto", kernel, degree)
     best = min(error(replace(method, bandwidth=h), case) for h in np.geomspace(0.5, 30, 30))

@@ -3,8 +3,9 @@ import pytest
 
 from benchmarks import cases
 from histofit import Adaptive
+from histofit.artefacts.combs import without_comb
+from histofit.artefacts.ripple import ripple
 from histofit.solvers.bandwidth import hellinger
-from histofit.solvers.combs import ripple, without_comb
 
 TONES = {
     "slight stretch": lambda x: (x - 100) * 1.07 + 100,

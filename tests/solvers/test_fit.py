@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from histofit import HistofitError, KernelRegression, Lowess, Ols, histogram
+from histofit.counting.counts import Binned
 from histofit.settings import METHODS
-from histofit.solvers.binned import Binned
 from histofit.solvers.dual import KERNELS
-from histofit.solvers.neighbourhoods import PROFILES
+from histofit.solvers.neighbourhoods import WEIGHTINGS
 
 EXTREMES = [
     *(kind() for kind in METHODS),
     Ols(0),
     Ols(20),
-    *(Lowess(h, kernel, 2, iterations=2) for h in (1e-300, 0.03, 0.2, 1e308) for kernel in PROFILES),
+    *(Lowess(h, kernel, 2, iterations=2) for h in (1e-300, 0.03, 0.2, 1e308) for kernel in WEIGHTINGS),
     *(Lowess(span=span, degree=2, iterations=2) for span in (1e-9, 1)),
     *(KernelRegression(k, h, ridge, 20) for k in KERNELS for h in (1e-300, 1e308) for ridge in (0, 1e300)),
     Lowess("auto"),

@@ -5,7 +5,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import polynomial_kernel
 
 from histofit import HistofitError, KernelRegression, Ols, kernel_ridge
-from histofit.solvers.binned import Binned
+from histofit.counting.counts import Binned
 from histofit.solvers.dual import KERNELS
 
 

@@ -3,8 +3,8 @@ import pytest
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from histofit import Lowess, Ols
-from histofit.solvers.binned import Binned
-from histofit.solvers.neighbourhoods import PROFILES
+from histofit.counting.counts import Binned
+from histofit.solvers.neighbourhoods import WEIGHTINGS
 
 NAIVE_WEIGHTS = {
     "gaussian": lambda z: np.exp(-(z**2) / 2),
@@ -15,7 +15,7 @@ NAIVE_WEIGHTS = {
 }
 
 
-@pytest.mark.parametrize("kernel", PROFILES)
+@pytest.mark.parametrize("kernel", WEIGHTINGS)
 @pytest.mark.parametrize("degree", [0, 1, 2])
 @pytest.mark.parametrize("bandwidth", [2.5, 40])
 def test_it_equals_one_weighted_fit_for_each_bin(rng, kernel, degree, bandwidth):
@@ -30,7 +30,7 @@ def test_it_equals_one_weighted_fit_for_each_bin(rng, kernel, degree, bandwidth)
         assert fit.intercepts[i] == pytest.approx(local(0) - slope * x, abs=1e-5)
 
 
-@pytest.mark.parametrize("kernel", PROFILES)
+@pytest.mark.parametrize("kernel", WEIGHTINGS)
 def test_the_bandwidth_is_every_kernels_standard_deviation(kernel):
     weights = Lowess(30, kernel).fit(np.ones(801)).parts(400).weights
     assert np.sqrt(np.average((np.arange(801) - 400) ** 2, weights=weights)) == pytest.approx(30, rel=0.01)

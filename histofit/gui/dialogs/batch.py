@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QTimer, QUrl
+from PySide6.QtCore import QSize, QTimer, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -17,25 +17,31 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from histofit.batch.run import SWITCHES, run_batch
-from histofit.batch.summary import OK, Row
+from histofit.batch.run import SWITCHES, Rows, run_batch
 from histofit.gui import draw
 from histofit.gui.opening import accept_copy, ask_paths, dropped_paths
+from histofit.gui.panels.series_table import SeriesTable
 from histofit.gui.state.session import Session
-from histofit.gui.state.worker import Lane
 from histofit.gui.widgets.basic import button, column, described, label, row
 from histofit.machine import sample_path
+from histofit.progress import Progress
 from histofit.remarks import printable
+from histofit.summary import outcome
 
-LISTED_FAILURES = 5
+BATCH = "Batch"
+WITH_TABLE = QSize(860, 660)
 
 
 class BatchDialog(QDialog):
+    #: A row of the results was clicked: its file, and the batch's settings.
+    chosen = Signal(object, object)
+
     def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent)
         self.setAcceptDrops(True)
         self.setWindowTitle("Batch")
-        self._session, self.lane = session, Lane(self._end)
+        self._session, self._settings, self.table = session, session.settings, SeriesTable()
+        self.table.chosen.connect(self._show_image)
         self._paths: list[str] = []
         self._offered: list[str] = []
         self._list = described(
@@ -62,7 +68,7 @@ class BatchDialog(QDialog):
             grid.addWidget(switch, index % 3, index // 3)
         self._bar = described(QProgressBar(textVisible=False), "Progress", "How much of the batch is done")
         self.outcome = label(
-            "Every image gets the window's settings, and a row in summary.csv.", "muted", wrap=True
+            "Each image gets the window's settings, and a row in summary.csv.", "muted", wrap=True
         )
         self._reveal = button("Show results", "Open the results folder", self._show_results)
         self.start = button("Run", "Start the batch", self._run, "primary")
@@ -71,19 +77,27 @@ class BatchDialog(QDialog):
         self.setLayout(
             column(
                 self._list, adding, row(label("Results in", "muted"), self.output, browse), grid,
-                self._bar, self.outcome, row(self._reveal, 1, self.stop, self.start), margin=16, spacing=10,
+                self._bar, self.outcome, self.table, row(self._reveal, 1, self.stop, self.start),
+                margin=16, spacing=10,
             )
         )  # fmt: skip
         self._bar.hide()
         self._reveal.hide()
+        self.table.hide()
+        self.table.setMinimumHeight(240)
         self._watch = QTimer(self, interval=100)
         self._watch.timeout.connect(self._show_progress)
         self.resize(600, 460)
 
+    @property
+    def running(self) -> bool:
+        return self._session.scheduler.busy(BATCH)
+
     def present(self) -> None:
         """Shows the dialog, with the images that are open unless the user has made a list."""
-        if self._paths in ([], self._offered) and not self.lane.running:
-            self._paths, self._offered = [], list(map(str, self._session.files))
+        if self._paths in ([], self._offered) and not self.running:
+            sources = dict.fromkeys(series.source for series in self._session.project.series)
+            self._paths, self._offered = [], [str(source) for source in sources if isinstance(source, Path)]
             self._list.clear()
             self.add(self._offered)
         self.show()
@@ -105,8 +119,9 @@ class BatchDialog(QDialog):
         accept_copy(event)
 
     def reject(self) -> None:
-        if self.lane.running:
-            self.lane.cancel()
+        if self.running:
+            self._session.scheduler.cancel(lambda name: name == BATCH)
+            self._end("Cancelled. The files that were written are whole, and the summary lists them.")
         else:
             super().reject()
 
@@ -132,33 +147,35 @@ class BatchDialog(QDialog):
             return
         chosen: dict[str, Any] = {name: switch.isChecked() for name, switch in self.switches.items()}
         chosen["draw"] = draw if chosen.pop("figures") else None
-        folder = Path(output).expanduser()
-        self.lane.submit(
-            "Batch",
-            lambda progress: run_batch(paths, folder, settings, progress=progress, **chosen),
-            self._done,
-        )
+        folder, image = Path(output).expanduser(), self._session.image
+        self._settings = settings.changed("counting", drawn_on=(image.width, image.height) if image else None)
+
+        def work(progress: Progress) -> Rows:
+            return run_batch(paths, folder, self._settings, progress=progress, **chosen)
+
+        self._session.start(BATCH, work, self._done, self._end)
         self.outcome.setText("Starting…")
+        self.table.hide()
         self._set_running(True)
 
     def _show_progress(self) -> None:
-        if (job := self.lane.running) is None:
-            self._end("Cancelled. The files that were written are whole, and summary.csv lists them.")
-        else:
-            self._bar.setValue(int(100 * job.share))
-            self.outcome.setText("Stopping…" if job.cancelled else f"{job.share:.0%} done")
+        if activity := self._session.scheduler.activity(BATCH):
+            self._bar.setValue(int(100 * activity[1]))
+            self.outcome.setText(f"{activity[1]:.0%} done")
 
-    def _done(self, rows: list[Row]) -> None:
-        failed = [f"{Path(row['file']).name}: {row['status']}" for row in rows if row["status"] != OK]
-        lines = [
-            f"{len(rows) - len(failed)} of {len(rows)} images done.",
-            *map(printable, failed[:LISTED_FAILURES]),
-        ]
-        self._end("\n".join(lines + ["summary.csv has the other errors."] * (len(failed) > LISTED_FAILURES)))
+    def _done(self, rows: Rows) -> None:
+        where = f"The table is in {rows.path.name}." if rows.path else "The earlier summary is unchanged."
+        self.table.show_rows(rows)
+        self.table.show()
+        self.resize(self.size().expandedTo(WITH_TABLE))
+        self._end(f"{outcome(rows, 'images')}. {where}")
 
     def _end(self, message: str) -> None:
-        self.outcome.setText(message)
+        self.outcome.setText(printable(message))
         self._set_running(False)
+
+    def _show_image(self, index: int) -> None:
+        self.chosen.emit(self.table.series.rows[index]["file"], self._settings)
 
     def _set_running(self, running: bool) -> None:
         for control in self._form:

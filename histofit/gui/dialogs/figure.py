@@ -11,7 +11,8 @@ from histofit.errors import HistofitError
 from histofit.gui.plot import figure
 from histofit.gui.state.session import Session
 from histofit.gui.widgets.basic import column, described, dialog_buttons, label, row
-from histofit.gui.widgets.editors import Box, Editor, editor
+from histofit.gui.widgets.editors import Editor, TextEditor, editor
+from histofit.remarks import printable
 from histofit.settings import Figure
 
 
@@ -27,8 +28,8 @@ class FigureDialog(QDialog):
         self._preview, self._size, self._scaled = QLabel(), label("", "muted"), scaled
         self._preview.setFixedSize(560, 350)
         self._preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        caption = described(Box(partial(self._edit, "caption")), "Title", "The title above the figure")
-        caption.setPlaceholderText(session.image.name if session.image else "")
+        caption = described(TextEditor(partial(self._edit, "caption")), "Title", "The title above the figure")
+        caption.setPlaceholderText(printable(figure.title(session.result)) if session.result else "")
         self._editors: dict[str, Editor] = {"caption": caption}
         sizes = row(spacing=8)
         for name in ("width", "height", "scale")[: 2 + scaled]:
@@ -74,9 +75,9 @@ class FigureDialog(QDialog):
             self._size.setText(f"{width}×{height} pixels, {96 * chosen.scale:.0f} dpi")
 
     def _draw(self) -> None:
-        if analysis := self._session.analysis:
-            chosen, room, ratio = analysis.settings.figure, self._preview.size(), self.devicePixelRatioF()
+        if result := self._session.result:
+            chosen, room, ratio = figure.figure_of(result), self._preview.size(), self.devicePixelRatioF()
             scale = ratio * min(room.width() / chosen.width, room.height() / chosen.height)
-            image = figure.picture(analysis, self._zoom(), scale)
+            image = figure.picture(result, self._zoom(), scale)
             image.setDevicePixelRatio(ratio)
             self._preview.setPixmap(QPixmap.fromImage(image))

@@ -8,8 +8,10 @@ from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QSlider
 
+from histofit.formats.table import Table
 from histofit.gui.image.preview import Crop
 from histofit.gui.image.region_editor import RegionView, centred, nudged
+from histofit.gui.state.picture import Picture
 from histofit.gui.state.session import Session
 from histofit.gui.theme import Theme, class_colour
 from histofit.gui.widgets.basic import Panel, column, described, framed, label, row, tool
@@ -30,9 +32,9 @@ HELP = "Scroll or + and − zoom, a drag pans. Arrow keys move the region, with 
 class ImagePane(Panel):
     mask_wanted = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, picture: Picture) -> None:
         super().__init__("side")
-        self._session = session
+        self._session, self._shown = session, picture
         self.view, self.picture = RegionView(), pg.ImageItem(axisOrder="row-major")
         self.view.addItem(self.picture)
         self.picture.setZValue(-1)
@@ -41,7 +43,10 @@ class ImagePane(Panel):
         self.canvas.keyPressEvent = self._press
         self.canvas.setMinimumSize(160, 120)
         self._crop: Crop | None = None
-        self._painted = Latest()
+        self._painted, self._sized = Latest(), Latest()
+        self._none = label("A table has no picture.", "muted")
+        self._none.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._none.hide()
 
         self.tools = {
             kind: tool(f"{kind.capitalize()} region", tip, partial(self.choose_tool, kind), image=kind)
@@ -68,25 +73,23 @@ class ImagePane(Panel):
 
         self._slider = described(QSlider(Qt.Orientation.Horizontal), "Frame", "The frame that is shown")
         self._slider.setObjectName("frame")
-        self._slider.valueChanged.connect(self._choose_frame)
+        self._slider.valueChanged.connect(picture.go_to)
         self._number = label("", "muted")
-        self._all = Switch(
-            "All frames", lambda on: session.change("counting", frame=None if on else session.frame)
-        )
+        self._all = Switch("All frames", lambda on: picture.count(None if on else picture.frame))
         described(self._all, "All frames", "Count every frame, or only the one shown").setObjectName(
             "frame.all"
         )
         self._frames = framed(row(self._slider, self._number, self._all, margin=(10, 4, 10, 4)))
-        self.setLayout(column(header, self.canvas, self._frames, spacing=0))
+        self.setLayout(column(header, self.canvas, self._none, self._frames, spacing=0))
+        self._none.setSizePolicy(self.canvas.sizePolicy())
 
         self.view.edited.connect(self._set_region)
         self.view.sigTransformChanged.connect(self._recrop)
         self.view.sigResized.connect(self._refit)
         self.view.sigRangeChangedManually.connect(self._keep_view)
         self._fitted, self._rule = True, session.settings.thresholds
-        session.opened.connect(self._show_image)
+        picture.changed.connect(self._show_picture)
         session.changed.connect(self._refresh)
-        session.previewed.connect(self._recrop)
         session.analysed.connect(self._paint)
 
     def set_theme(self, theme: Theme) -> None:
@@ -120,25 +123,22 @@ class ImagePane(Panel):
     def _set_region(self, region: Shape | None) -> None:
         self._session.change("counting", region=region)
 
-    def _choose_frame(self, frame: int) -> None:
-        if self._all.isChecked():
-            self._session.show_frame(frame)
-            self._refresh()
-        else:
-            self._session.change("counting", frame=frame)
-
-    def _show_image(self) -> None:
-        image, shown = self._session.image, self._crop.preview.image if self._crop else None
-        if image is None or image is shown:
-            return
-        with QSignalBlocker(self._slider):
-            self._slider.setRange(0, image.frames - 1)
-        self._frames.setVisible(image.frames > 1)
-        self._number.setMinimumWidth(self.fontMetrics().horizontalAdvance(f"{image.frames}") + 4)
-        if shown is None or (shown.width, shown.height) != (image.width, image.height):
-            longest = max(image.width, image.height)
-            self.view.setLimits(minXRange=min(4, longest), maxXRange=20 * longest)
-            self.fit()
+    def _show_picture(self) -> None:
+        image = self._session.image
+        self.setEnabled(image is not None)
+        self._none.setVisible(isinstance(self._session.opened, Table))
+        self.canvas.setVisible(self._none.isHidden())
+        self._frames.setVisible(bool(image and image.frames > 1))
+        if image:
+            with QSignalBlocker(self._slider):
+                self._slider.setRange(0, image.frames - 1)
+            self._number.setMinimumWidth(self.fontMetrics().horizontalAdvance(f"{image.frames}") + 4)
+            if self._sized.is_new(image.width, image.height):
+                longest = max(image.width, image.height)
+                self.view.setLimits(minXRange=min(4, longest), maxXRange=20 * longest)
+                self.fit()
+        self._recrop()
+        self._refresh()
 
     def _refresh(self) -> None:
         settings = self._session.settings
@@ -147,28 +147,30 @@ class ImagePane(Panel):
             each.setChecked(kind == self._kind())
         self._clear.setVisible(settings.counting.region is not None)
         self._all.show_value(settings.counting.frame is None)
-        self._number.setText(str(self._session.frame))
+        self._number.setText(str(self._shown.frame))
         with QSignalBlocker(self._slider):
-            self._slider.setValue(self._session.frame)
+            self._slider.setValue(self._shown.frame)
         if settings.thresholds != self._rule:  # Whoever sets thresholds wants to see what they cut.
             self._rule = settings.thresholds
             self.tint.setChecked(True)
         self._paint()
 
     def _recrop(self) -> None:
-        if preview := self._session.preview:
+        self._crop = None
+        if preview := self._shown.preview:
             columns, rows = self.view.viewRange()
             spacing = (columns[1] - columns[0]) / max(self.view.width() * self.devicePixelRatioF(), 1)
             self._crop = preview.crop(rows, columns, spacing)
             self.canvas.setRenderHint(self.canvas.renderHints().SmoothPixmapTransform, spacing > 0.5)
-            self._paint()
+        self._paint()
 
     def _paint(self) -> None:
         crop, analysis = self._crop, self._session.analysis
-        # The pixels that the plot shows, which lag behind the settings during a drag.
-        counting = (analysis or self._session).settings.counting
         if crop is None:
+            self.picture.hide()
             return
+        # The pixels that the plot shows, which lag behind the settings during a drag.
+        counting = analysis.histogram.counting if analysis else self._session.settings.counting
         current = analysis and analysis.histogram.source.channel == crop.preview.channel.name
         thresholds = analysis.classes.thresholds if analysis and current and self.tint.isChecked() else ()
         if not self._painted.is_new(crop, counting.region, counting.ignore, thresholds):

@@ -17,6 +17,8 @@ from histofit.progress import Progress
 
 LARGEST_BYTES = 80 << 20
 TINT = 0.5
+#: This share of the pixels is shown black, and as many white.
+DARKEST = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +105,7 @@ def _window(image: Image, values: Array, opaque: Bools) -> tuple[float, float]:
     skip = max(int(math.sqrt(opaque.size / 1e5)), 1)
     sample = values[::skip, ::skip][opaque[::skip, ::skip]].ravel()
     sample = sample[np.isfinite(sample) & ~np.isin(sample, as_stored(image.nodata, image.dtype))]
-    for share in (0.001, 0) if len(sample) else ():
+    for share in (DARKEST, 0) if len(sample) else ():
         low, high = np.quantile(sample, [share, 1 - share], method="nearest").tolist()
         if low < high:
             return low, high

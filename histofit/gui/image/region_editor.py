@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
 
@@ -9,6 +10,8 @@ from histofit.pixels.regions import Region
 from histofit.pixels.shapes import SHAPES, BoxShape, Ellipse, Polygon, Rectangle, Shape
 
 OUTLINE = "#ff7a1a"
+#: A polygon with more corners than this was traced by a program, and gets no handles.
+MOST_HANDLES = 100
 
 
 class RegionView(pg.ViewBox):
@@ -87,6 +90,12 @@ class RegionView(pg.ViewBox):
             "handlePen": pg.mkPen(OUTLINE, width=1.5 * self._ratio),
             "rotatable": False,
         }
+        if isinstance(shape, Polygon) and len(shape.points) > MOST_HANDLES:
+            self._outline = pg.PlotCurveItem(
+                *np.r_[shape.corners, shape.corners[:1]].T, pen=pg.mkPen(OUTLINE)
+            )
+            self.addItem(self._outline, ignoreBounds=True)
+            return
         if isinstance(shape, Polygon):
             self._outline = pg.PolyLineROI(shape.points, closed=True, **pens)
         elif isinstance(shape, BoxShape):

@@ -1,31 +1,36 @@
 """What the window has to say: errors, hints about the image, and the status bar."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
+from histofit.counting.sources import name_of
 from histofit.errors import HistofitError
 from histofit.formats import image_files
-from histofit.gui.state.session import Session
+from histofit.gui.state.files import Files
+from histofit.gui.state.session import EXPORTING, OPENING, Session
 from histofit.gui.widgets.basic import ElidedLabel, Panel, described, framed, label, plain_tip, row, tool
 from histofit.remarks import exclusions, outside, printable, spike
 
-#: Seconds of work before it shows as progress.
-NOTICEABLE = 0.3
+#: The seconds of work before it shows as progress, and those between looks at it.
+NOTICEABLE, TICK = 0.3, 0.1
 MESSAGE_SECONDS = 6
 
 
 class Banner(Panel):
     """An error stays until it is dismissed or the user moves on, and blocks nothing."""
 
-    list_wanted = Signal(list)
+    list_wanted = Signal(object)
 
     def __init__(self) -> None:
         super().__init__("banner")
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.offer = tool("Open as a list", "Open the folder's images one by one", self._take_offer, "link")
+        self.offer = tool(
+            "Compare them", "Open each of the folder's images as a series", self._take_offer, "link"
+        )
         self._images: list[str] = []
         layout = row(
             self.text,
@@ -42,7 +47,7 @@ class Banner(Panel):
         self.offer.hide()
         self.show()
 
-    def offer_list(self, folder: str) -> None:
+    def offer_list(self, folder: Path) -> None:
         with suppress(HistofitError):
             self._images = list(map(str, image_files(folder)))
             self.offer.setVisible(len(self._images) > 1)
@@ -54,21 +59,30 @@ class Banner(Panel):
 class Hint(Panel):
     """One line about what the bins do not show, with the click that mends it."""
 
-    def __init__(self, session: Session) -> None:
+    locate_wanted = Signal()
+
+    def __init__(self, session: Session, files: Files) -> None:
         super().__init__("paper")
-        self._session, self.text = session, ElidedLabel()
+        self._session, self._files, self.text = session, files, ElidedLabel()
+        self.locate = tool("Locate…", "Show where the file is now", self.locate_wanted.emit, "link")
         self.leave_out = tool("Leave out", "Do not count this value", self._leave_out, "link")
         self.bring_back = tool("Bring back", "Count the values that were left out", self._bring_back, "link")
-        line = framed(row(self.text, self.leave_out, self.bring_back, margin=(9, 1, 3, 1)), "hint")
+        line = framed(
+            row(self.text, self.locate, self.leave_out, self.bring_back, margin=(9, 1, 3, 1)), "hint"
+        )
         line.setMinimumHeight(26)
-        self.setLayout(row(line, margin=(12, 8, 12, 0)))
+        self.setLayout(row(line, margin=(12, 8, 12, 4)))
         session.analysed.connect(self._refresh)
 
     def _refresh(self) -> None:
         analysis, ignore = self._session.analysis, self._session.settings.counting.ignore
-        if analysis is None and not self._session.live.trouble:
+        trouble, missing = self._session.trouble, self._files.missing
+        if analysis is None and not trouble:
             return
-        lines = [self._session.live.trouble]
+        more = f" and {len(missing) - 1:,} more are" if len(missing) > 1 else " is"
+        absent = f"{missing[0].name}{more} missing." if missing else ""
+        lines = [absent, "" if self._session.series and self._session.series.source in missing else trouble]
+        self.locate.setVisible(bool(missing))
         if analysis:
             histogram = analysis.histogram
             lines.append(spike(histogram))
@@ -106,7 +120,8 @@ class StatusBar(QStatusBar):
         content = framed(row(self.facts, self.readout, self.progress, margin=(8, 0, 8, 0), spacing=16))
         content.setFixedHeight(22)
         self.addPermanentWidget(content, 1)
-        self._watch = QTimer(self, interval=100)
+        self._watch = QTimer(self, interval=int(1000 * TICK))
+        self._busy = 0.0
         self._watch.timeout.connect(self._show_progress)
         self._watch.start()
         session.analysed.connect(self._show_facts)
@@ -125,24 +140,33 @@ class StatusBar(QStatusBar):
         self._message.start()
 
     def _show_facts(self) -> None:
-        image, analysis = self._session.image, self._session.analysis
-        if image is None:
+        series, image, analysis = self._session.series, self._session.image, self._session.analysis
+        if series is None:
             return
-        name = self.fontMetrics().elidedText(printable(image.name), Qt.TextElideMode.ElideMiddle, 240)
-        size = f"{image.width}×{image.height}" + (f"×{image.frames}" if image.frames > 1 else "")
-        facts = [name, size, f"{image.bits}-bit" + {"f": " float", "i": " signed"}.get(image.dtype.kind, "")]
+        name = printable(name_of(series.source))
+        facts = [self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 240)]
+        if image:
+            facts.append(f"{image.width}×{image.height}" + (f"×{image.frames}" if image.frames > 1 else ""))
+            facts.append(f"{image.bits}-bit" + {"f": " float", "i": " signed"}.get(image.dtype.kind, ""))
         if analysis:
             facts.append(
                 f"{analysis.histogram.pixels:,} pixels ({exclusions(analysis.histogram) or '0 excluded'})"
             )
         self.facts.setText("    ".join(facts))
-        self.facts.setToolTip(plain_tip(f"{image.format}: {printable(str(image.path or image.name))}"))
+        opened, place = self._session.opened, series.source if isinstance(series.source, Path) else name
+        self.facts.setToolTip(plain_tip(printable(f"{opened.format}: {place}" if opened else str(place))))
 
     def _show_progress(self) -> None:
-        job = next((job for job in self._session.jobs if job.seconds > NOTICEABLE), None)
-        self.progress.setVisible(job is not None or self._session.live.waiting > NOTICEABLE)
-        self.cancel.setVisible(job is not None)
-        self._task.setText(printable(job.title)[:48] if job else "Fitting")
-        if self.progress.isVisible():
-            self._bar.setRange(0, 100 if job and job.share else 0)
-            self._bar.setValue(int(100 * job.share) if job else 0)
+        session = self._session
+        names = [name for name in (OPENING, EXPORTING) if session.scheduler.busy(name)]
+        self._busy = self._busy + TICK if names else 0.0
+        names = names if self._busy > NOTICEABLE else []
+        names += [
+            f"{each.name}: " for each in (session.results, session.profile) if each.waiting > NOTICEABLE
+        ]
+        self.progress.setVisible(bool(names))
+        if names and (activity := session.scheduler.activity(names[0])):
+            title, share = activity
+            self._task.setText(printable(title)[:48])
+            self._bar.setRange(0, 100 if share else 0)
+            self._bar.setValue(int(100 * share))

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 from histofit.gui.state.session import Session
 from histofit.gui.theme import Theme
 from histofit.gui.widgets.basic import Panel, column, described, framed, label, row, swatch, tool
-from histofit.gui.widgets.editors import Box, Choice, Editor, Switch, editor, name_of
+from histofit.gui.widgets.editors import Choice, Editor, Switch, TextEditor, editor, name_of
 from histofit.measure import Phases, Thresholds
 from histofit.memo import Latest
 from histofit.options import Options
@@ -108,7 +108,9 @@ class PhaseSection(FitSection):
 class ThresholdSection(Section):
     def __init__(self, session: Session) -> None:
         super().__init__(session, Thresholds, label(Thresholds.title))
-        self.values = Box(lambda text: session.type_values("thresholds", "values", text, method="manual"))
+        self.values = TextEditor(
+            lambda text: session.type_values("thresholds", "values", text, method="manual")
+        )
         self.values.setObjectName("thresholds.values")
         self.values.setPlaceholderText("None")
         tip = "Type thresholds, or drag them on the plot. A pixel equal to one is in the class below it."

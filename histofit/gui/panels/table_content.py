@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from histofit.analysis import Analysis
+from histofit.formats import RGB
 from histofit.gui.theme import Theme, class_colour
 from histofit.remarks import number, percent
 from histofit.solvers.ols import OlsFit
+from histofit.summary import Row
 
 Cell = tuple[object, str]
 BLANK: Cell = None, ""
 
 
 @dataclass(frozen=True)
-class Row:
+class Line:
     values: tuple[object, ...]
     texts: tuple[str, ...]
     colour: str
@@ -23,7 +25,7 @@ class Row:
 class Figures:
     #: Heading → explanation.
     columns: dict[str, str]
-    rows: list[Row]
+    rows: list[Line]
     note: str = ""
 
 
@@ -126,7 +128,8 @@ def phase_figures(analysis: Analysis, theme: Theme) -> Figures:
     return Figures(columns, rows, note)
 
 
-def statistics(analysis: Analysis) -> Figures:
+def statistics(analysis: Analysis, row: Row) -> Figures:
+    """Clipping is told for the worst colour, where the series' `row` has them."""
     histogram = analysis.histogram
     cells = {
         name: _number(getattr(histogram, name.lower()), histogram.width)
@@ -134,9 +137,10 @@ def statistics(analysis: Analysis) -> Figures:
     } | {
         "Standard deviation": _number(histogram.std),
     }
+    channel = histogram.source.channel
     for end in "low", "high":
-        shares = {name: getattr(each, f"clipped_{end}") for name, each in analysis.channels.items()}
-        shares[histogram.source.channel] = getattr(histogram, f"clipped_{end}")
+        shares = {channel: getattr(histogram, f"clipped_{end}")}
+        shares |= {name: row[key] for name in RGB if (key := f"{name}_clipped_{end}") in row}
         worst = max(shares, key=shares.__getitem__)
         cells[f"Clipped {end}" + f" ({worst})" * (worst != "gray")] = _share(shares[worst])
     return Figures({"Statistic": "", "Value": ""}, [_row(name, cell) for name, cell in cells.items()])
@@ -151,9 +155,9 @@ def _equation(fit: OlsFit) -> str:
     return f"OLS: {' + '.join(powers)};  σ {number(fit.sigma)};  log L {number(fit.log_likelihood)}"
 
 
-def _row(name: str, *cells: Cell, colour: str = "") -> Row:
+def _row(name: str, *cells: Cell, colour: str = "") -> Line:
     values, texts = zip((name, name), *cells, strict=True)
-    return Row(values, texts, colour)
+    return Line(values, texts, colour)
 
 
 def _number(value: float, resolution: float = 0.0) -> Cell:

@@ -9,27 +9,22 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWid
 
 from histofit.analysis import Analysis
 from histofit.export.table import delimited
-from histofit.gui.panels.table_content import Figures, Row, fit_figures, peak_figures, phase_figures
+from histofit.gui.panels.series_table import SeriesTable
+from histofit.gui.panels.table_content import Figures, Line, fit_figures, peak_figures, phase_figures
+from histofit.gui.plot.overlay import series_colours
+from histofit.gui.state.picture import Picture
 from histofit.gui.state.session import Session
 from histofit.gui.theme import Theme
-from histofit.gui.widgets.basic import ElidedLabel, column, described, framed, swatch
+from histofit.gui.widgets.basic import ElidedLabel, column, described, framed, plain_table, swatch
 
-ROW_HEIGHT = 20
+#: The places of two of the tabs.
+PHASES, SERIES = 2, 3
 
 
 class Table(QTableWidget):
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.setShowGrid(False)
-        self.setTabKeyNavigation(False)
-        self.setWordWrap(False)
-        self.setAccessibleName(name)
-        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
-        self.verticalHeader().hide()
-        self.verticalHeader().setMinimumSectionSize(ROW_HEIGHT - 4)
-        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
-        self.horizontalHeader().setHighlightSections(False)
+        plain_table(self, name)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.figures = Figures({}, [])
 
@@ -66,7 +61,7 @@ class Table(QTableWidget):
             self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
             self.setColumnWidth(0, max(widest + (34 if figures.rows[0].colour else 50), 60))
 
-    def _fill(self, line: int, row: Row, *, recolour: bool) -> None:
+    def _fill(self, line: int, row: Line, *, recolour: bool) -> None:
         for place, text in enumerate(row.texts):
             if item := self.item(line, place):
                 item.setText(text)
@@ -91,8 +86,9 @@ class Page:
 class Tables(QTabWidget):
     """Only the page in view is kept up to date."""
 
-    def __init__(self, session: Session, theme: Theme) -> None:
+    def __init__(self, session: Session, picture: Picture, theme: Theme) -> None:
         super().__init__(documentMode=True)
+        self._picture, self.series = picture, SeriesTable()
         self._session, self._theme, self._measured = session, theme, self._measuring(session)
         self.pages = []
         for name, figures in ("Fits", fit_figures), ("Peaks", peak_figures), ("Phases", phase_figures):
@@ -102,6 +98,10 @@ class Tables(QTabWidget):
             self.addTab(
                 framed(column(page.table, column(page.note, margin=(12, 0, 12, 4)), spacing=0), "paper"), name
             )
+        self.addTab(self.series, "Series")
+        self.setTabVisible(SERIES, False)
+        self.series.chosen.connect(self._choose)
+        picture.changed.connect(self.refresh)
         self.tabBar().setDrawBase(False)
         self.tabBar().setExpanding(False)
         described(self.tabBar(), "Tables", "The figures of the fits, the peaks and the phases")
@@ -110,25 +110,47 @@ class Tables(QTabWidget):
         session.analysed.connect(self.refresh)
         session.changed.connect(self._follow)
 
+    def as_text(self) -> str:
+        return self.series.as_text() if self.currentIndex() == SERIES else self.table.as_text()
+
     @property
     def table(self) -> Table:
-        return self.pages[self.currentIndex()].table
+        return self.pages[min(self.currentIndex(), PHASES)].table
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
         self.refresh()
 
     def refresh(self) -> None:
-        page, analysis = self.pages[self.currentIndex()], self._session.analysis
-        figures = page.figures(analysis, self._theme) if analysis else Figures({}, [])
-        page.table.show_figures(figures)
-        page.note.say(figures.note)
+        session, comparison = self._session, self._session.in_view.comparison
+        if self.currentIndex() != SERIES:
+            page, analysis = self.pages[self.currentIndex()], session.analysis
+            figures = page.figures(analysis, self._theme) if analysis else Figures({}, [])
+            page.table.show_figures(figures)
+            page.note.say(figures.note)
+        elif comparison is None:
+            self.series.show_rows(())
+        elif session.project.profile:
+            self.series.show_rows(comparison.rows, (), self._picture.frame)
+        else:
+            self.series.show_rows(comparison.rows, series_colours(comparison.series), session.project.active)
+
+    def _choose(self, index: int) -> None:
+        (self._picture.go_to if self._session.project.profile else self._session.go_to)(index)
 
     def _follow(self) -> None:
-        """Setting thresholds or phases brings their table to the front."""
+        """A second series brings its table to the front, and so does setting a lone series' classes."""
+        project = self._session.project
+        several = len(project.series) > 1 or project.profile
         before, self._measured = self._measured, self._measuring(self._session)
-        if self._measured != before:
-            self.setCurrentIndex(len(self.pages) - 1)
+        if self.tabText(SERIES) != (name := "Frames" if project.profile else "Series"):
+            self.setTabText(SERIES, name)
+        if several != self.isTabVisible(SERIES):
+            self.setCurrentIndex(0)
+            self.setTabVisible(SERIES, several)
+            self.setCurrentIndex(SERIES if several else 0)
+        elif self._measured != before and not several:
+            self.setCurrentIndex(PHASES)
 
     @staticmethod
     def _measuring(session: Session) -> object:

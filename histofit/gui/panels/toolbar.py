@@ -1,53 +1,56 @@
 """The bar across the top: the files, and what is counted."""
 
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
 from histofit.counting.settings import Counting
+from histofit.errors import HistofitError
+from histofit.gui.state.edits import colour_series
 from histofit.gui.state.session import Session
-from histofit.gui.widgets.basic import Panel, button, chip, described, framed, label, row, tool
-from histofit.gui.widgets.editors import Box, Choice, editor
+from histofit.gui.widgets.basic import Panel, button, chip, described, framed, label, row
+from histofit.gui.widgets.editors import Choice, TextEditor, editor
 from histofit.memo import Latest
-from histofit.pixels.channels import channels_of
-from histofit.remarks import number, printable
+from histofit.pixels.channels import channels_of, find_channel
+from histofit.remarks import number
 from histofit.settings import Figure
 from histofit.typed import typed
 
 
 class Toolbar(Panel):
-    def __init__(self, session: Session, export_menu: QMenu) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__("toolbar")
         self._session = session
         self.open = button("Open…", "Open one image or several")
-        export = button("Export", "Save or copy the results")
-        export.setMenu(export_menu)
-        export.setProperty("menu", True)
-
-        self._file = described(Choice({}, session.go_to), "File", "The images that are open")
-        self._file.setMinimumContentsLength(18)
-        self._file.setMinimumWidth(110)
-        self._previous = tool(
-            "Previous image", "Previous image", lambda: session.go_to(session.index - 1), image="left"
+        add, export = (
+            button("Add", "Set another series beside this one"),
+            button("Export", "Save or copy the results"),
         )
-        self._next = tool("Next image", "Next image", lambda: session.go_to(session.index + 1), image="right")
-        self._files = framed(row(self._previous, self._file, self._next, spacing=1))
-        self._listed: object = None
-        self._shown = Latest()
+        #: For the menu bar to fill.
+        self.add_menu, self.export_menu = QMenu("&Add", self), QMenu("&Export", self)
+        for each, menu in (add, self.add_menu), (export, self.export_menu):
+            each.setMenu(menu)
+            each.setProperty("menu", True)
+
+        self._shown, self._offered = Latest(), Latest()
 
         self._channel = Choice({}, lambda name: session.change("counting", channel=name))
         described(self._channel, "Channel", "The channel that is counted").setObjectName("counting.channel")
         self._channel.setFixedWidth(104)
-        self._colours = chip("RGB", Figure.options()["colours"].help, self._overlay, "figure.colours")
+        self._colours = chip("RGB", Figure.options()["colours"].help, session.show_colours, "figure.colours")
         self._channels = framed(row(label("Channel", "muted"), self._channel, self._colours))
         spec = Counting.options()["bins"]
         self._bins = editor("counting.bins", "Bins", spec, lambda bins: session.change("counting", bins=bins))
-        self._low = described(Box(partial(self._set_range, 0), 72), "Range from", "The lowest value to bin")
-        self._high = described(Box(partial(self._set_range, 1), 72), "Range to", "The highest value to bin")
+        self._low = described(
+            TextEditor(partial(self._set_range, 0), 72), "Range from", "The lowest value to bin"
+        )
+        self._high = described(
+            TextEditor(partial(self._set_range, 1), 72), "Range to", "The highest value to bin"
+        )
         self._auto = chip("Auto", "Choose the range from the data", self._toggle_range, "counting.auto")
-        self._ignore = Box(lambda text: session.type_values("counting", "ignore", text), 84)
+        self._ignore = TextEditor(lambda text: session.type_values("counting", "ignore", text), 84)
         described(self._ignore, "Leave out", "Values that are not counted, such as padding: 0, 255")
         self._ignore.setPlaceholderText("None")
         for name, box in ("low", self._low), ("high", self._high), ("ignore", self._ignore):
@@ -60,8 +63,7 @@ class Toolbar(Panel):
         )
         self.setLayout(
             row(
-                row(self.open, export),
-                self._files,
+                row(self.open, add, export),
                 1,
                 self._channels,
                 *groups,
@@ -69,38 +71,29 @@ class Toolbar(Panel):
                 spacing=16,
             )
         )
-        session.opened.connect(self._show_image)
         session.changed.connect(self._refresh)
         session.analysed.connect(self._refresh)
 
-    def _show_image(self) -> None:
-        session = self._session
-        if session.sources is not self._listed:
-            self._listed = session.sources
-            names = (Path(s).name if isinstance(s, str) else s.name for s in session.sources)
-            self._file.offer({index: f"{index + 1}. {printable(name)}" for index, name in enumerate(names)})
-        self._file.show_value(session.index)
-        self._files.setVisible(len(session.sources) > 1)
-        self._previous.setEnabled(session.index > 0)
-        self._next.setEnabled(session.index < len(session.sources) - 1)
-        channels = channels_of(session.image) if session.image else []
-        self._channel.offer({each.name: each.name[:1].upper() + each.name[1:] for each in channels})
-        self._channels.setVisible(len(channels) > 1)
-        self._colours.setVisible(bool(session.image and session.image.is_colour))
-        self._shown = Latest()
-        self._refresh()
-
     def _refresh(self) -> None:
-        counting, analysis = self._session.settings.counting, self._session.analysis
-        histogram = analysis.histogram if analysis else None
-        if not self._shown.is_new(counting, histogram, self._session.settings.figure):
+        session, image = self._session, self._session.image
+        counting, histogram = (
+            session.settings.counting,
+            session.analysis.histogram if session.analysis else None,
+        )
+        coloured = bool(colour_series(session.project))
+        if not self._shown.is_new(image, counting, histogram, coloured):
             return
-        self._colours.setChecked(self._session.settings.figure.colours)
-        self._bins.show_value(counting.bins)
+        channels = channels_of(image) if image else []
+        if self._offered.is_new(channels):
+            self._channel.offer({each.name: each.name[:1].upper() + each.name[1:] for each in channels})
+        self._channels.setVisible(len(channels) > 1)
+        self._colours.setVisible(bool(image and image.is_colour))
+        self._colours.setChecked(coloured)
+        with suppress(HistofitError):  # The analysis tells of a channel that is not there.
+            self._channel.show_value(find_channel(image, counting.channel).name if image else None)
+        self._bins.show_value(len(histogram.counts) if histogram and not image else counting.bins)
         self._ignore.show_value(", ".join(repr(value).removesuffix(".0") for value in counting.ignore))
         self._auto.setChecked(not (counting.value_range or counting.edges))
-        if channel := self._session.channel:
-            self._channel.show_value(channel.name)
         ends: tuple[object, ...] = counting.value_range or (None, None)
         if histogram and not counting.value_range:
             ends = tuple(number(end, histogram.width) for end in histogram.value_range)
@@ -116,9 +109,6 @@ class Toolbar(Panel):
             low, high = self._session.settings.counting.value_range or analysis.histogram.value_range
             ends[1 - moved] = ends[moved] + (low - high if moved else high - low)
         self._session.change("counting", value_range=ends if all(texts) else None)
-
-    def _overlay(self, on: bool) -> None:
-        self._session.change(Figure.key, colours=on)
 
     def _toggle_range(self, automatic: bool) -> None:
         if automatic:

@@ -16,9 +16,7 @@ class Welcome(Panel):
         lines = [
             logo(96),
             label("Drop an image here", "hero"),
-            label(
-                "Or several, or a folder of slices. See the histogram, its curves and its phases.", "muted"
-            ),
+            label("Or several to compare, a folder of slices, a table of counts or a project.", "muted"),
         ]
         for line in (*lines, formats := label(FORMATS, "muted")):
             line.setAlignment(Qt.AlignmentFlag.AlignCenter)

@@ -13,8 +13,8 @@ AXIS_WIDTH = 58
 
 
 class Axes(pg.PlotWidget):
-    def __init__(self, left: Axis) -> None:
-        super().__init__(axisItems={"left": left, "bottom": IntensityAxis("bottom")}, enableMenu=False)
+    def __init__(self, left: Axis, bottom: type[Axis] = IntensityAxis) -> None:
+        super().__init__(axisItems={"left": left, "bottom": bottom("bottom")}, enableMenu=False)
         self.hideButtons()
         self.disableAutoRange()
         self.setMouseEnabled(True, False)

@@ -1,5 +1,8 @@
 """The histogram with its curves and residuals. The window and exported figures both draw with this."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Signal
@@ -12,15 +15,21 @@ from histofit.gui.plot.axes import AXIS_WIDTH, Axes
 from histofit.gui.plot.layers import Bars, Curve, Pool
 from histofit.gui.plot.legend import Entry, Legend
 from histofit.gui.plot.marks import Marks, boundary
+from histofit.gui.plot.overlay import Overlay
 from histofit.gui.plot.paths import Area, PageBars, PageCurve
-from histofit.gui.plot.scale import LOG_FLOOR, Axis, CountAxis, scaled, tallest_but_spikes
-from histofit.gui.theme import CHANNEL_COLOURS, Theme, class_colour
+from histofit.gui.plot.scale import Axis, CountAxis, Scale
+from histofit.gui.theme import Theme, class_colour
 from histofit.gui.widgets.basic import column
 from histofit.memo import Latest
 from histofit.settings import METHODS
 
 #: Points above the tallest bar, for the labels of classes and peaks.
 HEADROOM = 62
+#: Line widths in points: of a lone series' measured fit and its other fits, then the same among several
+#: series, and of the series beside it.
+LEADING, OTHER, ACTIVE, FAINT, BESIDE = 2.0, 1.4, 2.6, 0.8, 1.7
+#: With up to this many series, each one's counts are shaded under its curve.
+MOST_SHADED = 4
 
 
 class HistogramPlot(QWidget):
@@ -33,7 +42,11 @@ class HistogramPlot(QWidget):
         self.analysis: Analysis | None = None
         self.theme, self.title = theme, ""
         #: Device pixels for each point, where that is not the screen's.
-        self.scale: float | None = None
+        self.ratio: float | None = None
+        self.scale = Scale()
+        self.overlays: Sequence[Overlay] = ()
+        #: The intensities that all the series cover, where there are several.
+        self.span: tuple[float, float] | None = None
         self.legend = Legend(theme, AXIS_WIDTH)
         self.main, self.strip = Axes(CountAxis("left")), Axes(Axis("left"))
         self.view: pg.ViewBox = self.main.getViewBox()
@@ -59,28 +72,37 @@ class HistogramPlot(QWidget):
     @property
     def point(self) -> float:
         """The width of a pen of one point. pyqtgraph's pens are in device pixels."""
-        return self.scale or self.devicePixelRatioF()
+        return self.ratio or self.devicePixelRatioF()
+
+    @property
+    def panels(self) -> list[Axes]:
+        return [self.main, self.strip]
 
     @property
     def zoom(self) -> tuple[float, float] | None:
         """The intensities in view, if that is not all of them."""
-        low, high = self.view.viewRange()[0]
-        return (low, high) if high - low < 0.999 * (self._whole[1] - self._whole[0]) else None
+        (low, high), unit = self.view.viewRange()[0], self.scale.unit
+        return (low * unit, high * unit) if high - low < 0.999 * (self._whole[1] - self._whole[0]) else None
 
     def zoom_to(self, limits: tuple[float, float] | None) -> None:
-        self.view.setXRange(*limits or self._whole, padding=0)
+        self.view.setXRange(*self._whole if limits is None else self.scale.x(limits).tolist(), padding=0)
 
-    def show_analysis(self, analysis: Analysis | None) -> None:
-        before, self.analysis = self.analysis, analysis
-        self._marks.show_analysis(analysis, self.theme)
+    def show_analysis(
+        self, analysis: Analysis | None, overlays: Sequence[Overlay] = (), hidden: int = 0
+    ) -> None:
+        """`overlays` are all the series to draw, and `hidden` is how many more there are."""
+        before, zoom, self.analysis, self.overlays = self.analysis, self.zoom, analysis, overlays
+        if analysis:
+            self.scale = Scale.of(analysis.histogram, analysis.shared.figure)
+        self._marks.show_analysis(analysis, self.scale, self.theme)
         self._dress(analysis)
         entries = self._draw(analysis) if analysis else self._clear()
         for pool in self._areas, self._outlines:
             pool.hide_the_rest()
-        self.legend.show_entries(self.theme, self.title, entries)
+        more = [Entry(f"and {hidden:,} more", ())] if hidden and analysis else []
+        self.legend.show_entries(self.theme, self.title, entries + more)
         if analysis:
-            if before is None or analysis.histogram is not before.histogram:
-                self._frame(analysis.histogram, keep_zoom=before is not None)
+            self._frame(analysis.histogram, zoom if before else None, anew=before is None)
             self._rescale()
 
     def _clear(self) -> list[Entry]:
@@ -92,51 +114,62 @@ class HistogramPlot(QWidget):
         return []
 
     def _draw(self, analysis: Analysis) -> list[Entry]:
-        histogram, figure, theme = analysis.histogram, analysis.settings.figure, self.theme
-        x, log = histogram.centers, figure.log
-        foot = float(scaled(np.array(0), log))
-        self.bars.draw(histogram.edges, scaled(histogram.counts, log), foot, theme.bars)
+        histogram, figure, theme, scale = analysis.histogram, analysis.shared.figure, self.theme, self.scale
+        x, leading = scale.x(histogram.centers), analysis.shared.smoothed
+        self.bars.draw(scale.x(histogram.edges), scale.y(histogram.counts, histogram), scale.foot, theme.bars)
         entries = [Entry("Counts", (theme.bars,), 10)]
 
-        def shade(at: Array, lower: Array, upper: Array, colour: str, alpha: int) -> None:
-            self._areas.take().draw(at, scaled(lower, log), scaled(upper, log), colour, alpha)
+        def shade(of: Histogram, lower: Array | None, upper: Array, colour: str, alpha: int) -> None:
+            foot = np.full(len(x), scale.foot) if lower is None else scale.y(lower, of)
+            self._areas.take().draw(x, foot, scale.y(upper, of), colour, alpha)
 
-        for name, fit in analysis.colours.items():
-            at, colour = fit.data.centers, CHANNEL_COLOURS[name]
-            shade(at, 0 * at, fit.data.counts, colour, 36)
-            self._outlines.take().draw(at, scaled(fit.smoothed, log), colour, 1.6, fit.data.present)
-            entries.append(Entry(name.capitalize(), (colour,)))
         for index, component in enumerate(analysis.phases.components if analysis.phases else ()):
-            shade(x, 0 * x, component, class_colour(index), 110)
+            shade(histogram, None, component, class_colour(index), 110)
         if analysis.phases:
             entries.append(Entry("Phases", tuple(map(class_colour, range(len(analysis.phases.means)))), 10))
         for key, curve in self.curves.items():
-            shown, leading = analysis.curves.get(key), key == analysis.settings.smoothed
-            # Beside red, green and blue, a curve's colour would read as a channel.
-            if shown is None or (analysis.colours and not leading):
+            if (shown := analysis.curves.get(key)) is None:
                 curve.blank()
                 continue
-            colour = theme.text if analysis.colours else theme.curve(key)
-            width = 2.0 if leading else 1.4
-            curve.draw(x, scaled(shown.values, log), colour, width, ~histogram.missing)
-            entries.append(Entry(shown.method.title, (colour,)))
-            if figure.band:
-                shade(x, shown.lower, shown.upper, colour, 60)
+            # Among several series, the fit that is measured has its series' colour.
+            own = next((each.colour for each in self.overlays if each.analysis is analysis), None)
+            colour = own if own and key == leading else theme.curve(key)
+            width = (
+                (LEADING if key == leading else OTHER)
+                if own is None
+                else (ACTIVE if key == leading else FAINT)
+            )
+            curve.draw(x, scale.y(shown.values, histogram), colour, width, ~histogram.missing)
+            if key != leading or own is None:
+                entries.append(Entry(shown.method.title, (colour,), 2.5 if own is None else FAINT))
+            if figure.band and not scale.cumulative:
+                shade(histogram, shown.lower, shown.upper, colour, 60)
+        for each in self.overlays:
+            other, active = each.analysis.histogram, each.analysis is analysis
+            entries.append(Entry(each.label, (each.colour,), 4 if active else 2.5))
+            if self._shades and not active:
+                shade(other, None, other.counts, each.colour, 30)
+            if leading in each.analysis.fits and not (active and leading in analysis.curves):
+                y = scale.y(each.analysis.smoothed, other)
+                self._outlines.take().draw(x, y, each.colour, ACTIVE if active else BESIDE, ~other.missing)
         # While a line is dragged the lines stay as they are, so that it can cross the others.
         if not any(line.moving for line in self.lines.items):
             for threshold in analysis.classes.thresholds if figure.thresholds else ():
-                self.lines.take().setValue(boundary(histogram, threshold))
+                self.lines.take().setValue(scale.x(boundary(histogram, threshold)))
             self.lines.hide_the_rest()
         self._draw_residuals(analysis)
         return entries
 
     def _draw_residuals(self, analysis: Analysis) -> None:
-        key = analysis.settings.smoothed
+        key = analysis.shared.smoothed
         if key not in analysis.fits:
             self.residuals.blank()
             return
         residuals = analysis.fits[key].standardized_residuals
-        self.residuals.draw(analysis.histogram.edges, residuals, 0, self.theme.curve(key))
+        colour = next(
+            (each.colour for each in self.overlays if each.analysis is analysis), self.theme.curve(key)
+        )
+        self.residuals.draw(self.scale.x(analysis.histogram.edges), residuals, 0, colour)
         typical = np.sort(np.abs(residuals))[int(0.98 * len(residuals))]
         # A round limit moves seldom, and each move redraws the axis.
         limit = next(
@@ -146,55 +179,71 @@ class HistogramPlot(QWidget):
             self.strip.setYRange(-1.4 * limit, 1.4 * limit, padding=0)
             self.strip.getAxis("left").setTicks([[(v, f"{v:+g}σ" if v else "0") for v in (-limit, 0, limit)]])
 
-    def _frame(self, histogram: Histogram, *, keep_zoom: bool) -> None:
-        """Limits the view to the bins that can hold pixels and, for deep data, that do."""
-        used = (histogram.edges[1:] > histogram.value_range[0]) & (
-            histogram.edges[:-1] <= histogram.value_range[1]
-        )
-        if histogram.source.bits > 8 and np.count_nonzero(histogram.counts) > 1:
-            used = histogram.counts > 0
+    @property
+    def _shades(self) -> bool:
+        return len(self.overlays) <= MOST_SHADED and not self.scale.cumulative
+
+    @property
+    def _histograms(self) -> list[Histogram]:
+        shown = [each.analysis for each in self.overlays] or filter(None, [self.analysis])
+        return [analysis.histogram for analysis in shown]
+
+    def _frame(self, histogram: Histogram, zoom: tuple[float, float] | None, *, anew: bool) -> None:
+        """Limits the view to the bins that can hold pixels and, for one deep image, to those that do."""
+        edges, (low, high) = histogram.edges, histogram.counting.value_range or (-np.inf, np.inf)
+        used = (edges[1:] > low) & (edges[:-1] <= high)
+        if not histogram.counting.edges and len(self._histograms) == 1:
+            low, high = histogram.value_range
+            used = (edges[1:] > low) & (edges[:-1] <= high)
+            if histogram.source.bits > 8 and np.count_nonzero(histogram.counts) > 1:
+                used = histogram.counts > 0
+        elif self.span and not histogram.counting.value_range:
+            used = (edges[1:] > self.span[0]) & (edges[:-1] <= self.span[1])
         bins = np.flatnonzero(used | ~used.any())
-        low, high = histogram.edges[[bins[0], bins[-1] + 1]].clip(-1e150, 1e150).tolist()
-        whole, zoom = (low - (high - low) / 100, high + (high - low) / 100), self.zoom
-        if whole != self._whole or not keep_zoom:
+        low, high = self.scale.x(edges[[bins[0], bins[-1] + 1]]).tolist()
+        whole = low - (high - low) / 100, high + (high - low) / 100
+        if whole != self._whole or anew:
             self._whole = whole
-            self.view.setLimits(xMin=whole[0], xMax=whole[1], minXRange=min(4 * histogram.width, high - low))
-            self.zoom_to(zoom if keep_zoom and zoom and zoom[0] > low and zoom[1] < high else None)
+            narrowest = min(4 * self.scale.x(histogram.width), high - low)
+            self.view.setLimits(xMin=whole[0], xMax=whole[1], minXRange=narrowest)
+            self.zoom_to(
+                zoom if zoom and self.scale.x(zoom[0]) > low and self.scale.x(zoom[1]) < high else None
+            )
 
     def _rescale(self) -> None:
-        low, high = self.view.viewRange()[0]
+        (low, high), height, scale = self.view.viewRange()[0], max(self.view.height(), 1), self.scale
         if self.strip.viewRange()[0] != [low, high]:
             self.strip.setXRange(low, high, padding=0)
         if self.analysis is None:
             return
-        histogram, figure, height = (
-            self.analysis.histogram,
-            self.analysis.settings.figure,
-            max(self.view.height(), 1),
-        )
-        if not self._scaled.is_new(histogram, self.analysis.colours, figure, low, high, height):
+        figure = self.analysis.shared.figure
+        if not self._scaled.is_new(self._histograms, figure, low, high, height):
             return
-        log = figure.log
-        series: list[tuple[Array, Array]] = [(histogram.centers, histogram.counts)]
-        series += [(fit.data.centers, fit.data.counts) for fit in self.analysis.colours.values()]
-        seen = [counts[(x >= low) & (x <= high)] for x, counts in series]
-        top = max(counts.max(initial=1) if log else tallest_but_spikes(counts) for counts in seen)
-        foot, head = scaled(np.array([0 if log else -top / 100, max(top, 2 * LOG_FLOOR)]), log).tolist()
+        tops = []
+        for histogram in self._histograms:
+            x, heights = scale.x(histogram.centers), scale.y(histogram.counts, histogram)
+            seen = (x >= low) & (x <= high)
+            # A pile of padding runs off the top, so that it does not flatten the rest.
+            rest = seen & ~histogram.binned.artefacts.piles & (histogram.counts > 0)
+            tops += heights[seen if scale.log or scale.cumulative or not rest.any() else rest].tolist()
+        head = max([*tops, math.log10(2 * scale.floor) if scale.log else 2 * scale.floor])
+        foot = scale.foot if scale.log else -head / 100
         room = HEADROOM if figure.thresholds else HEADROOM / 2
         wanted = [foot, foot + (head - foot) / max(1 - room / height, 0.55)]
         if self.view.viewRange()[1] != wanted:
             self.view.setYRange(*wanted, padding=0)
 
     def _dress(self, analysis: Analysis | None) -> None:
-        figure = analysis.settings.figure if analysis else None
-        log, strip = (figure.log, figure.residuals) if figure else (False, not self.strip.isHidden())
-        channel = analysis.histogram.source.channel if analysis else "gray"
-        if not self._dressed.is_new(self.theme, self.point, log, strip, channel):
+        strip = analysis.shared.figure.residuals if analysis else not self.strip.isHidden()
+        channels = {histogram.source.channel for histogram in self._histograms}
+        across = self.scale.across(channels.pop() if len(channels) == 1 else "gray")
+        if not self._dressed.is_new(
+            self.theme, self.point, self.scale.log, self.scale.heights, strip, across
+        ):
             return
         self.strip.setVisible(strip)
-        self.main.getAxis("left").logarithmic = log
-        across = "Intensity" if channel == "gray" else f"Intensity ({channel})"
-        self.main.dress(self.theme, self.point, "Pixels", "" if strip else across)
+        self.main.getAxis("left").logarithmic = self.scale.log
+        self.main.dress(self.theme, self.point, self.scale.upward(), "" if strip else across)
         self.strip.dress(self.theme, self.point, "Resid.", across)
 
     def _line(self) -> pg.InfiniteLine:

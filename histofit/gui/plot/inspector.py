@@ -7,17 +7,17 @@ from PySide6.QtGui import QColor
 from histofit.gui.plot.histogram import HistogramPlot
 from histofit.gui.plot.layers import Curve
 from histofit.gui.plot.paths import Area
-from histofit.gui.plot.scale import scaled
-from histofit.gui.state.worker import Lane
+from histofit.gui.state.session import Session
 from histofit.solvers.fit import Fit, Parts
 
 #: The tallest weight takes this share of the plot's height.
 WEIGHT_HEIGHT = 0.3
+INSPECTING = "Inspecting"
 
 
 class Inspector:
-    def __init__(self, plot: HistogramPlot, lane: Lane) -> None:
-        self._plot, self._lane = plot, lane
+    def __init__(self, plot: HistogramPlot, session: Session) -> None:
+        self._plot, self._session = plot, session
         self.weights, self.parts = Area(plot.main), Curve(plot.main)
         self.parts.setZValue(30)
         self._cursor = pg.InfiniteLine()
@@ -29,13 +29,13 @@ class Inspector:
         self._cursor.setVisible(bool(analysis) and index is not None)
         if analysis and index is not None:
             self._cursor.setPen(QColor(self._plot.theme.faint))
-            self._cursor.setValue(analysis.histogram.centers[index])
-            if fit := analysis.fits.get(key or ""):
-                self._lane.submit(
-                    "Inspecting", lambda _: fit.parts(index), lambda parts: self._draw(fit, parts)
+            self._cursor.setValue(self._plot.scale.x(analysis.histogram.centers[index]))
+            if (fit := analysis.fits.get(key or "")) and not self._plot.scale.cumulative:
+                self._session.start(
+                    INSPECTING, lambda _: fit.parts(index), lambda parts: self._draw(fit, parts)
                 )
                 return
-        self._lane.cancel()
+        self._session.scheduler.cancel(lambda name: name == INSPECTING)
         self._draw(None, None)
 
     def _draw(self, fit: Fit | None, parts: Parts | None) -> None:
@@ -44,10 +44,10 @@ class Inspector:
             self.weights.hide()
             self.parts.blank()
             return
-        x, colour = fit.data.centers, theme.curve(fit.method.key)
+        x, colour = self._plot.scale.x(fit.data.centers), theme.curve(fit.method.key)
         # A NaN after each curve keeps them apart in one item.
-        curves = scaled(
-            np.pad(parts.curves, ((0, 0), (0, 1)), constant_values=np.nan), analysis.settings.figure.log
+        curves = np.pad(
+            self._plot.scale.y(parts.curves, analysis.histogram), ((0, 0), (0, 1)), constant_values=np.nan
         )
         many = len(curves) > 1
         self.parts.draw(

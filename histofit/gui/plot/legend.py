@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from histofit.gui.theme import Theme
 
-LINE, SAMPLE, GAP = 20, 22, 14
+LINE, SAMPLE, GAP, WIDEST = 20, 22, 14, 230
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Legend(QWidget):
                 painter.drawText(
                     QRectF(place.x() + SAMPLE, place.y(), 1000, LINE),
                     Qt.AlignmentFlag.AlignVCenter,
-                    entry.name,
+                    self._name(entry),
                 )
             if title:
                 font = QFont(self.font())
@@ -63,11 +63,14 @@ class Legend(QWidget):
                 )
                 painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, shown)
 
+    def _name(self, entry: Entry) -> str:
+        return self.fontMetrics().elidedText(entry.name, Qt.TextElideMode.ElideMiddle, WIDEST)
+
     def _places(self) -> list[QPointF]:
         _, title, entries = self._content
         x, y, places = self._indent, 34 if title else 6, []
         for entry in entries:
-            width = SAMPLE + self.fontMetrics().horizontalAdvance(entry.name)
+            width = SAMPLE + self.fontMetrics().horizontalAdvance(self._name(entry))
             if x > self._indent and x + width > self.width() - 8:
                 x, y = self._indent, y + LINE
             places.append(QPointF(x, y))

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from histofit.analysis import Analysis
 from histofit.counting.histogram import Histogram
-from histofit.gui.plot.scale import scaled
+from histofit.gui.plot.scale import Scale
 from histofit.gui.theme import Theme, class_colour
 from histofit.memo import Latest
 from histofit.remarks import number
@@ -29,7 +29,7 @@ class Marks(pg.GraphicsWidget):
     def __init__(self, view: pg.ViewBox, theme: Theme) -> None:
         super().__init__(view)
         self.analysis: Analysis | None = None
-        self.theme, self._view = theme, view
+        self.theme, self._view, self._scale = theme, view, Scale()
         self._taken: list[QRectF] = []
         self._shown = Latest()
         view.sigRangeChanged.connect(lambda: self.update())
@@ -37,13 +37,13 @@ class Marks(pg.GraphicsWidget):
         self.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         view.sigResized.connect(lambda: self.setGeometry(view.rect()))
 
-    def show_analysis(self, analysis: Analysis | None, theme: Theme) -> None:
-        self.analysis, self.theme = analysis, theme
+    def show_analysis(self, analysis: Analysis | None, scale: Scale, theme: Theme) -> None:
+        self.analysis, self._scale, self.theme = analysis, scale, theme
         marked = analysis and (
             analysis.histogram,
             analysis.landscape,
             analysis.classes,
-            analysis.settings.figure,
+            analysis.shared.figure,
         )
         if self._shown.is_new(marked, theme):
             self.update()
@@ -53,12 +53,14 @@ class Marks(pg.GraphicsWidget):
             return
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         self._taken = []
-        figure = self.analysis.settings.figure
+        figure = self.analysis.shared.figure
         if figure.thresholds and self.analysis.classes.thresholds:
             self._classes(painter, self.analysis)
+        if self._scale.cumulative:
+            return
         self._spikes(painter, self.analysis)
         if figure.peaks:
-            self._landscape(painter, self.analysis)
+            self._extrema(painter, self.analysis)
 
     def _classes(self, painter: QPainter, analysis: Analysis) -> None:
         classes, width = analysis.classes, self.rect().width()
@@ -86,7 +88,7 @@ class Marks(pg.GraphicsWidget):
 
     def _spikes(self, painter: QPainter, analysis: Analysis) -> None:
         histogram = analysis.histogram
-        tops = scaled(histogram.counts, analysis.settings.figure.log)
+        tops = self._scale.y(histogram.counts, histogram)
         for index in np.flatnonzero(tops > self._view.viewRange()[1][1]).tolist():
             x, text = self._at(histogram.centers[index], 0).x(), f"↑ {histogram.counts[index]:,}"
             if 0 <= x <= self.rect().width():
@@ -96,17 +98,17 @@ class Marks(pg.GraphicsWidget):
                     for y in range(30, 130, 20)
                 )
 
-    def _landscape(self, painter: QPainter, analysis: Analysis) -> None:
-        log, landscape = analysis.settings.figure.log, analysis.landscape
-        for peak in sorted(landscape.peaks, key=lambda peak: -peak.prominence):
-            tip = self._at(peak.position, float(scaled(np.array(peak.height), log))) - QPointF(0, 5)
+    def _extrema(self, painter: QPainter, analysis: Analysis) -> None:
+        histogram, extrema = analysis.histogram, analysis.landscape
+        for peak in sorted(extrema.peaks, key=lambda peak: -peak.prominence):
+            tip = self._at(peak.position, float(self._scale.y(peak.height, histogram))) - QPointF(0, 5)
             if self.rect().contains(tip):
                 self._arrow(painter, tip, self.theme.text)
                 self._write(
                     painter, tip - QPointF(0, 15), self._number(analysis, peak.position), self.theme.text
                 )
-        for valley in landscape.valleys:
-            tip = self._at(valley.position, float(scaled(np.array(valley.height), log))) - QPointF(0, 5)
+        for valley in extrema.valleys:
+            tip = self._at(valley.position, float(self._scale.y(valley.height, histogram))) - QPointF(0, 5)
             if self.rect().contains(tip):
                 self._arrow(painter, tip, self.theme.paper)
 
@@ -135,7 +137,7 @@ class Marks(pg.GraphicsWidget):
 
     def _at(self, x: float, y: float) -> QPointF:
         (left, right), (bottom, top) = self._view.viewRange()
-        size = self.rect()
+        size, x = self.rect(), self._scale.x(x)
         return QPointF((x - left) / (right - left) * size.width(), (top - y) / (top - bottom) * size.height())
 
     def _number(self, analysis: Analysis, value: float) -> str:

@@ -12,12 +12,13 @@ from PySide6.QtWidgets import QMenu
 from histofit.gui.plot.histogram import HistogramPlot
 from histofit.gui.plot.inspector import Inspector
 from histofit.gui.plot.marks import boundary
+from histofit.gui.plot.overlay import overlays
 from histofit.gui.state.session import Session
 from histofit.gui.theme import LIGHT, Theme
 from histofit.gui.widgets.basic import Panel, column, described, framed, label, row, tool
-from histofit.gui.widgets.editors import Choice, editor
+from histofit.gui.widgets.editors import Choice
 from histofit.remarks import number
-from histofit.settings import METHODS, Figure
+from histofit.settings import METHODS
 
 HELP = (
     "Scroll to zoom and drag to pan. Double-click to add a threshold or to remove one. "
@@ -34,15 +35,10 @@ class PlotPane(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__("paper")
         self._session, self.plot = session, HistogramPlot(LIGHT)
-        self.inspector = Inspector(self.plot, session.inspecting)
+        self.inspector = Inspector(self.plot, session)
         self._index: int | None = None
         self._explained: str | None = None
         self._before_drag: tuple[float, ...] = ()
-        self._switches = {
-            name: editor(f"figure.{name}", spec.label, spec, partial(self._switch, name))
-            for name, spec in Figure.options().items()
-            if name in ("log", "band")
-        }
         inspected = {None: "Nothing"} | {kind.key: kind.title for kind in METHODS if kind.has_parts}
         self._inspect = Choice(inspected, self._explain)
         self._inspect.setObjectName("inspect")
@@ -52,9 +48,8 @@ class PlotPane(Panel):
             "Bin this range", "Spread the bins over the range in view", self.use_zoom, "link"
         )
         self._unzoom = tool("Show all", "Zoom out", partial(self.plot.zoom_to, None), "link")
-        inspect = row(label("Inspect", "muted"), self._inspect)
         #: For the workspace to place.
-        self.options = framed(row(*self._switches.values(), inspect, margin=(0, 2, 12, 2), spacing=14))
+        self.options = framed(row(label("Inspect", "muted"), self._inspect, margin=(0, 2, 12, 2)))
         self._zoomed = framed(row(self._bin_zoom, self._unzoom, margin=1, spacing=0), "float")
         self._zoomed.setParent(self.plot.main)
         self.setLayout(column(self.plot))
@@ -69,7 +64,6 @@ class PlotPane(Panel):
         self.plot.main.scene().sigMouseClicked.connect(self._click)
         self.plot.view.sigXRangeChanged.connect(self._show_zoom)
         self.plot.view.sigResized.connect(self._show_zoom)
-        session.changed.connect(self._refresh)
         session.analysed.connect(self._show_analysis)
 
     def set_theme(self, theme: Theme) -> None:
@@ -114,7 +108,9 @@ class PlotPane(Panel):
         if key in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             self.point_at(min(max(index + (step if key == Qt.Key.Key_Right else -step), 0), len(centers) - 1))
         elif event.text() in ("+", "=", "-"):
-            self.plot.view.scaleBy(x=1.25 if event.text() == "-" else 0.8, center=(centers[index], 0))
+            self.plot.view.scaleBy(
+                x=1.25 if event.text() == "-" else 0.8, center=(self.plot.scale.x(centers[index]), 0)
+            )
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._edit(None, centers[index])
         elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
@@ -122,20 +118,16 @@ class PlotPane(Panel):
         else:
             event.ignore()
 
-    def _switch(self, name: str, on: bool) -> None:
-        self._session.change(Figure.key, **{name: on})
-
     def _explain(self, key: str | None) -> None:
         self._explained = key
         if key:
             self._session.use(self._session.settings.switched(key, True))
 
-    def _refresh(self) -> None:
-        for name, switch in self._switches.items():
-            switch.show_value(getattr(self._session.settings.figure, name))
-
     def _show_analysis(self) -> None:
-        self.plot.show_analysis(self._session.analysis)
+        analysis, comparison = self._session.analysis, self._session.results.comparison
+        self.plot.span = comparison.span if comparison else None
+        beside = overlays(comparison, self._session.project.active) if analysis and comparison else ([], 0)
+        self.plot.show_analysis(analysis, *beside)
         self.point_at(self._index)
 
     def _show_zoom(self) -> None:
@@ -143,24 +135,20 @@ class PlotPane(Panel):
         self._zoomed.adjustSize()
         self._zoomed.move(self.plot.main.width() - self._zoomed.width() - 16, 46)
 
+    def _intensity(self, place: QPointF) -> float:
+        return float(self.plot.view.mapSceneToView(place).x()) * self.plot.scale.unit
+
     def _hover(self, place: QPointF) -> None:
         index = None
         if self.plot.analysis and self.plot.view.sceneBoundingRect().contains(place):
-            index = (
-                int(
-                    np.searchsorted(
-                        self.plot.analysis.histogram.edges, self.plot.view.mapSceneToView(place).x()
-                    )
-                )
-                - 1
-            )
+            index = int(self.plot.analysis.histogram.edges.searchsorted(self._intensity(place))) - 1
         if index != self._index:
             self.point_at(index)
 
     def _click(self, event: Any) -> None:
         self.plot.setFocus()
-        x = self.plot.view.mapSceneToView(event.scenePos()).x()
-        hit = self._nearest(x, REACH * self.plot.view.viewPixelSize()[0])
+        x = self._intensity(event.scenePos())
+        hit = self._nearest(x, REACH * self.plot.view.viewPixelSize()[0] * self.plot.scale.unit)
         toggle = partial(self._edit, hit, x if hit is None else None)
         if event.button() == Qt.MouseButton.RightButton:
             self._menu.clear()
@@ -197,7 +185,9 @@ class PlotPane(Panel):
         # The other thresholds are those of the moment that the drag began, so it may cross them.
         if self.plot.analysis:
             self._before_drag = self._before_drag or self.plot.analysis.classes.thresholds
-            self._edit(self.plot.lines.items.index(line), line.value(), self._before_drag)
+            self._edit(
+                self.plot.lines.items.index(line), line.value() * self.plot.scale.unit, self._before_drag
+            )
 
     def _drop(self) -> None:
         self._before_drag = ()

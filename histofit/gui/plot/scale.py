@@ -1,35 +1,66 @@
-"""The count axis: linear or logarithmic, and scaled to the data and not to its spikes."""
+"""From counts and intensities to the plot's coordinates, and the axes that show them."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
+from numpy.typing import ArrayLike
 from PySide6.QtGui import QPainter
 
-from histofit.arrays import Array, Floats
+from histofit.arrays import Floats
+from histofit.counting.histogram import Histogram
+from histofit.settings import Figure
 
 #: The count at the foot of the logarithmic axis, so that one pixel still has a bar.
 LOG_FLOOR = 0.5
-SPIKE_RATIO = 2.5
-MOST_SPIKES = 4
+#: Qt squares coordinates, and takes tiny ones for 0. Intensities past these are drawn in a power of ten.
+LEAST_PLAIN, MOST_PLAIN = 1e-6, 1e12
 DIGIT_WIDTH = 8
 
 
-def scaled(counts: Array, log: bool) -> Floats:
-    """pyqtgraph's own log mode leaves gaps at zero and does not apply to bars."""
-    return np.log10(np.maximum(counts, LOG_FLOOR)) if log else np.asarray(counts, float)
+@dataclass(frozen=True)
+class Scale:
+    heights: str = "counts"
+    log: bool = False
+    unit: float = 1.0
+    #: The least height that a logarithmic axis shows.
+    floor: float = LOG_FLOOR
 
+    @classmethod
+    def of(cls, histogram: Histogram, figure: Figure) -> "Scale":
+        size = float(np.abs(histogram.edges).max())
+        unit = 1.0 if LEAST_PLAIN <= size <= MOST_PLAIN else 10.0 ** math.floor(math.log10(size))
+        floor = LOG_FLOOR * (1 if figure.heights == "counts" else 100 / histogram.pixels)
+        return cls(figure.heights, figure.log, unit, floor)
 
-def tallest_but_spikes(counts: Array) -> float:
-    """The tallest bin, passing over a few lone ones that tower above all the others."""
-    order = np.argsort(counts)[::-1][: MOST_SPIKES + 1]
-    if np.count_nonzero(counts) > 4 * MOST_SPIKES:
-        for spikes in range(MOST_SPIKES, 0, -1):
-            lone = (np.diff(np.sort(order[:spikes])) > 1).all()
-            if lone and counts[order[spikes - 1]] > SPIKE_RATIO * counts[order[spikes]]:
-                return float(counts[order[spikes]])
-    return float(counts.max(initial=1))
+    @property
+    def cumulative(self) -> bool:
+        return self.heights == "cumulative"
+
+    @property
+    def foot(self) -> float:
+        return math.log10(self.floor) if self.log else 0.0
+
+    def x(self, intensities: ArrayLike) -> Any:
+        return np.divide(intensities, self.unit)
+
+    def y(self, counts: ArrayLike, histogram: Histogram) -> Floats:
+        """pyqtgraph's own log mode leaves gaps at zero and does not apply to bars."""
+        heights = np.asarray(counts, float)
+        if self.cumulative:
+            heights = histogram.below + (heights * ~histogram.missing).cumsum(axis=-1)
+        if self.heights != "counts":
+            heights = heights * (100 / histogram.pixels)
+        return np.log10(np.maximum(heights, self.floor)) if self.log else heights
+
+    def upward(self) -> str:
+        return {"counts": "Pixels", "shares": "Share (%)", "cumulative": "Cumulative share (%)"}[self.heights]
+
+    def across(self, channel: str) -> str:
+        details = [channel] * (channel != "gray") + [f"× {self.unit:g}"] * (self.unit != 1)
+        return "Intensity" + (f" ({', '.join(details)})" if details else "")
 
 
 class Axis(pg.AxisItem):
@@ -65,6 +96,11 @@ class IntensityAxis(Axis):
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [f"{round(value / spacing * 10) * spacing / 10:.12g}" for value in values]
+
+
+class FrameAxis(Axis):
+    def tickSpacing(self, low: float, high: float, size: float) -> Any:
+        return [(max(round(spacing), 1), 0) for spacing, _ in super().tickSpacing(low, high, size)[:1]]
 
 
 def _next_round(step: float) -> float:

@@ -1,203 +1,242 @@
-"""The window's state: what is open, the settings, and the analysis that is shown."""
+"""The window's state, which is one `Project`, and the results that follow it."""
 
-import os
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from histofit.analysis import Analysis
-from histofit.counting.count import Recounter
-from histofit.errors import HistofitError
+from histofit.comparison import Comparison
+from histofit.counting.reader import Reader
+from histofit.errors import Cancelled, HistofitError, describe
 from histofit.formats import Image
-from histofit.gui.image.preview import Preview
-from histofit.gui.state.document import Document, carried_over, mask_of, read_preview
-from histofit.gui.state.live import LiveAnalysis
-from histofit.gui.state.worker import Job, Lane
-from histofit.pixels.channels import Channel, find_channel
+from histofit.formats.table import Table
+from histofit.gui.state.edits import active_settings, colour_series, with_settings
+from histofit.gui.state.main_thread import main_thread
+from histofit.gui.state.results import Results
+from histofit.gui.state.scheduler import Failure, Scheduler
+from histofit.measure import Phases
+from histofit.progress import Progress
+from histofit.project import Project, Series
+from histofit.remarks import printable
 from histofit.settings import Settings
 from histofit.typed import typed_intensities
 
+T = TypeVar("T")
+
+OPENING, EXPORTING, PREVIEWING = "Opening", "Exporting", "Previewing"
+#: The milliseconds between looks at whether the files are still those that were opened.
+WATCH = 1500
+
 
 class Session(QObject):
-    #: The settings changed.
+    #: The project changed.
     changed = Signal()
-    #: The image or the list of files changed.
-    opened = Signal()
+    #: Results arrived, or another series' are to be shown.
+    analysed = Signal()
     #: The user asked for something new, so an earlier error is past.
     moved_on = Signal()
-    analysed = Signal()
-    previewed = Signal()
     failed = Signal(str)
-    #: A folder did not open as a stack.
-    unstackable = Signal(str)
     told = Signal(str)
 
     def __init__(self, settings: Settings, parent: QObject) -> None:
         super().__init__(parent)
-        self.settings = settings
-        self.sources: list[str | Image] = []
-        self.index = self.frame = 0
-        self.counter: Recounter | None = None
-        self.preview: Preview | None = None
-        self._wanted: str | Image = ""
-        self._loading, self._previewing = Lane(self._load_failed), Lane(self.failed.emit)
-        self.live = LiveAnalysis(self.analysed.emit, self.failed.emit)
-        self.exporting, self.inspecting = Lane(self.failed.emit, queues=True), Lane(self.failed.emit)
-        self._as_set = False
+        self.project, self.settings = Project(settings=settings), settings
+        self.reader, self.scheduler = Reader(hold=True), Scheduler(main_thread().post)
+        self.results = Results("Series", self.scheduler, self.reader, self.analysed.emit)
+        self.profile = Results("Profile", self.scheduler, self.reader, self.analysed.emit)
+        self._watch = QTimer(self, interval=WATCH)
+        self._watch.timeout.connect(self._look_for_changes)
+        self._watch.start()
 
     @property
-    def analysis(self) -> Analysis | None:
-        return self.live.analysis
+    def series(self) -> Series | None:
+        """The active one."""
+        return self.project.series[self.project.active] if self.project.series else None
+
+    @property
+    def opened(self) -> Image | Table | None:
+        return self.reader.opened(self.series.source) if self.series else None
 
     @property
     def image(self) -> Image | None:
-        return self.counter.image if self.counter else None
+        return opened if isinstance(opened := self.opened, Image) else None
 
     @property
-    def channel(self) -> Channel | None:
-        """None if the image has not the one that is asked for, which the analysis reports."""
-        with suppress(HistofitError):
-            return find_channel(self.image, self.settings.counting.channel) if self.image else None
-        return None
+    def analysis(self) -> Analysis | None:
+        return result if isinstance(result := self._result(), Analysis) else None
 
     @property
-    def jobs(self) -> list[Job]:
-        lanes = self._loading, self.exporting, self.live.lane, self._previewing
-        return [lane.running for lane in lanes if lane.running and not lane.running.cancelled]
+    def trouble(self) -> str:
+        """Why the active series has no analysis, such as a region with no pixel in it."""
+        return str(result) if isinstance(result := self._result(), HistofitError) else self.in_view.trouble
+
+    @property
+    def in_view(self) -> Results:
+        """What the plot and the table of series show, and what is exported."""
+        return self.profile if self.project.profile else self.results
+
+    @property
+    def result(self) -> Analysis | Comparison | None:
+        """What is in view: a lone series' analysis, or the comparison of several series or frames."""
+        comparison = self.in_view.comparison
+        if self.project.profile or len(self.project.series) > 1:
+            return comparison if comparison and comparison.analyses else None
+        return self.analysis
 
     @property
     def idle(self) -> bool:
         """Whether what is shown is final."""
-        lanes = self._loading, self.exporting, self.live.lane, self._previewing
-        return not any(lane.running for lane in lanes) and self.live.settled
+        busy = any(map(self.scheduler.busy, (OPENING, EXPORTING, PREVIEWING)))
+        return not busy and self.results.settled and self.profile.settled
 
     @property
     def saving(self) -> bool:
         """Whether an export was asked for and is not yet written."""
-        return bool(self.live.awaiting or self.exporting.running)
+        return bool(self.results.awaiting or self.profile.awaiting) or self.scheduler.busy(EXPORTING)
 
-    @property
-    def files(self) -> tuple[Path, ...]:
-        """The images of the list, which no export may replace."""
-        return tuple(Path(source) for source in self.sources if isinstance(source, str))
+    def show(self, project: Project) -> None:
+        """Every change comes through here."""
+        before, self.project = self.project, project
+        if project.profile and self.opened and not (self.image and self.image.frames > 1):
+            self.project = project = replace(project, profile=False)
+        self.settings = active_settings(project)
+        if project != before:
+            self.moved_on.emit()
+            self._follow(before)
+        self.changed.emit()
+        if self.series and before.series[before.active :][:1] != (self.series,):
+            self.analysed.emit()
 
-    def open(self, sources: Sequence[str | Image]) -> None:
-        """Opens the first of a new list."""
-        if len(sources) > 1:
-            self.sources, self.index = list(sources), 0
-            self.opened.emit()
-        self._load(list(sources), 0, None if self._as_set else self.image)
-        self._as_set = False
+    def edit(self, **fields: Any) -> None:
+        self.show(replace(self.project, **fields))
 
-    def go_to(self, index: int) -> None:
-        if 0 <= index < len(self.sources):
-            self.index = index
-            self.opened.emit()
-            self._load(self.sources, index, None)
+    def use(self, settings: Settings) -> None:
+        project = with_settings(self.project, settings)
+        if settings.figure.colours and self.series:
+            plain = replace(project, settings=project.settings.changed("figure", colours=False))
+            wanted = self.image and self.image.is_colour and not colour_series(project)
+            project = project.with_colours() if wanted else plain
+        self.show(project)
 
     def change(self, key: str, **fields: Any) -> None:
-        try:
-            self.use(self.settings.changed(key, **fields))
-        except HistofitError as error:
-            self.failed.emit(str(error))
-
-    def type_values(self, key: str, name: str, text: str, **more: Any) -> None:
-        """Sets a list of intensities from what was typed."""
-        try:
-            values = typed_intensities(text, lambda: self.analysis.histogram if self.analysis else None)
-        except HistofitError as error:
-            self.failed.emit(str(error))
-        else:
-            self.change(key, **{name: values}, **more)
+        self._or_tell(lambda: self.use(self.settings.changed(key, **fields)))
 
     def cut_at(self, thresholds: Sequence[Any]) -> None:
         self.change("thresholds", method="manual", values=thresholds)
 
-    def apply(self, settings: Settings) -> None:
-        """A report's settings, which are also meant for the next image, however it differs from this one."""
-        self._as_set = True
-        self.use(settings)
+    def type_values(self, key: str, name: str, text: str, **more: Any) -> None:
+        """Sets a list of intensities from what was typed."""
+        histogram = self.analysis.histogram if self.analysis else None
+        self._or_tell(lambda: self.change(key, **{name: typed_intensities(text, lambda: histogram)}, **more))
 
-    def use(self, settings: Settings) -> None:
-        before, self.settings = self.settings, settings
-        if settings != before:
-            self.moved_on.emit()
-            self._follow()
-        self.changed.emit()
+    def show_colours(self, on: bool) -> None:
+        """Adds or removes the active image's red, green and blue."""
+        rest = self.project.removed(colour_series(self.project))
+        rest = (
+            replace(rest, shared_classes=True) if len(rest.series) == 1 < len(self.project.series) else rest
+        )
+        self.show(rest.with_colours() if on and self.image and self.image.is_colour else rest)
 
-    def show_frame(self, frame: int) -> None:
-        image, counting, shown = self.image, self.settings.counting, self.preview
-        if image is None or self.channel is None or frame >= image.frames:
-            return
-        self.frame = frame
-        wanted = self.channel, frame, mask_of(counting)
-        if self._previewing.running or not shown or wanted != (shown.channel, shown.frame, shown.mask):
-            self._previewing.submit(
-                "Reading", lambda p: read_preview(image, counting, frame, p), self._previewed
-            )
+    def add(self, **own: Any) -> None:
+        """Another channel, frame or region of the active series' source, which becomes the active one."""
+        project = self.project.added([self.project.variant(**own)])
+        self.show(replace(project, active=len(project.series) - 1, profile=False))
+
+    def go_to(self, index: int) -> None:
+        if 0 <= index < len(self.project.series):
+            self.edit(active=index)
+
+    def start(
+        self,
+        name: str,
+        work: Callable[[Progress], T],
+        done: Callable[[T], Any],
+        failed: Callable[[str], Any] | None = None,
+        **how: Any,
+    ) -> None:
+        """Runs a job. A failure that the user can mend is told, and any other is raised."""
+
+        def ended(outcome: T | Failure) -> None:
+            if not isinstance(outcome, Failure):
+                done(outcome)
+            elif isinstance(outcome.error, HistofitError | MemoryError):
+                (failed or self.failed.emit)(describe(outcome.error))
+            elif not isinstance(outcome.error, Cancelled):
+                raise outcome.error
+
+        self.scheduler.submit(name, work, ended, **how)
 
     def cancel(self) -> None:
-        """Stops long work. A recount goes back to the settings that are shown."""
-        if self.jobs:
-            self.told.emit(f"Cancelled: {self.jobs[0].title}.")
-        self._loading.cancel()
-        self.exporting.cancel()
-        self.live.awaiting.clear()
-        if self.live.lane.running and self.analysis:
-            self.live.lane.cancel()
-            self.settings = self.analysis.settings
-            self._follow()
-            self.changed.emit()
-        self._point_at_image()
+        """Stops long work, and goes back to the last project whose results were all shown."""
+        if self.idle:
+            return
+        self.told.emit("Cancelled.")
+        self.scheduler.cancel(lambda name: name in (OPENING, EXPORTING))
+        unfinished, complete = not self.results.settled, self.results.complete
+        self.results.stop()
+        if not self.profile.settled:
+            self.profile.stop()
+            self.project = replace(self.project, profile=False)
+        if unfinished and complete:
+            self.show(replace(complete, profile=self.project.profile))
+        self.changed.emit()
 
     def close(self) -> None:
-        for lane in self._loading, self.live, self._previewing, self.inspecting, self.exporting:
-            lane.close()
-        self.counter = None
+        self._watch.stop()
+        for results in self.results, self.profile:
+            results.stop()
+        self.scheduler.close()
 
-    def _load(self, sources: list[str | Image], index: int, before: Image | None) -> None:
-        source = self._wanted = sources[index]
-        settings = self.settings
-
-        def show(document: Document) -> None:
-            self._previewing.cancel()
-            self.sources, self.index, self.counter = sources, index, document.counter
-            self.preview, self.frame = document.preview, document.preview.frame
-            kept, self.settings = self.settings, carried_over(self.settings, document.counter.image, before)
-            self._follow()
-            for signal in self.opened, self.changed, self.analysed, self.previewed:
-                signal.emit()
-            if kept != self.settings:
-                self.told.emit("Settings that do not suit this image were reset.")
-
-        self._loading.cancel()
-        self.moved_on.emit()
-        name = Path(source).name if isinstance(source, str) else source.name
-        self._loading.submit(f"Opening {name}", lambda p: Document.load(source, settings, before, p), show)
-
-    def _load_failed(self, message: str) -> None:
-        self.failed.emit(message + (f" {self.image.name} is still shown." if self.image else ""))
-        if isinstance(self._wanted, str) and os.path.isdir(self._wanted):  # noqa: PTH112 - it never raises.
-            self.unstackable.emit(self._wanted)
-
-    def _point_at_image(self) -> None:
-        shown = self.image.path if self.image else None
-        paths = [Path(source).absolute() if isinstance(source, str) else None for source in self.sources]
-        if shown in paths and paths.index(shown) != self.index:
-            self.index = paths.index(shown)
-            self.opened.emit()
-
-    def _follow(self) -> None:
-        """Brings the analysis and the preview up with the settings."""
-        if self.counter:
-            self.live.ask(self.counter, self.settings)
-            self.show_frame(
-                self.frame if self.settings.counting.frame is None else self.settings.counting.frame
+    def _result(self) -> Analysis | HistofitError | None:
+        """Of the active series, though it may lag behind the settings."""
+        comparison, index = self.results.comparison, self.project.active
+        if comparison and self.series and index < len(comparison.series):
+            return (
+                comparison.results[index] if comparison.series[index].source == self.series.source else None
             )
+        return None
 
-    def _previewed(self, preview: Preview) -> None:
-        self.preview = preview
-        self.previewed.emit()
+    def _follow(self, before: Project) -> None:
+        project, sources = self.project, {series.source for series in self.project.series}
+        if sources.isdisjoint(series.source for series in before.series):
+            if self.saving and not self.scheduler.busy(EXPORTING):
+                self.failed.emit("Nothing was exported, as another image was opened first.")
+            self.results.stop(forget=True)
+        if len(before.series) != len(project.series) or not self.results.project:
+            self.reader.keep_only(sources)
+        if not self.series:
+            return
+        self.results.follow(replace(project, profile=False))
+        # Of the fits, a profile shows only the peaks of the smoothed one.
+        fits = tuple(set(self.settings.fits) & {Phases.key})
+        stack = replace(self.series, label=None, colour=None, frame=None)
+        wanted = Project((stack,), replace(project.settings, fits=fits), project.shared_classes, profile=True)
+        if self.profile.project and self.profile.project.series[0].source != stack.source:
+            self.profile.stop(forget=True)
+        if not project.profile:
+            self.profile.stop()
+        elif wanted != self.profile.project or (self.profile.settled and wanted != self.profile.complete):
+            self.profile.follow(wanted)
+
+    def _look_for_changes(self) -> None:
+        sources = {series.source for series in self.project.series}
+
+        def reopen(changed: list[Any]) -> None:
+            if changed:
+                self.reader.forget(changed)
+                self.told.emit(printable(f"{changed[0].name} has changed, and was opened again."))
+                for results in {self.results, self.in_view}:
+                    if results.project:
+                        results.follow(results.project)
+                self.changed.emit()
+
+        if sources and not self.scheduler.busy("Watching"):
+            self.start("Watching", lambda _: list(filter(self.reader.changed, sources)), reopen)
+
+    def _or_tell(self, act: Callable[[], Any]) -> None:
+        try:
+            act()
+        except HistofitError as error:
+            self.failed.emit(str(error))

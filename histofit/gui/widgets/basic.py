@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QRectF, QSize, Qt
@@ -17,6 +18,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QSizePolicy,
+    QTableView,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -29,6 +31,7 @@ B = TypeVar("B", bound=QAbstractButton)
 #: A number is a stretch.
 Part = QWidget | QLayout | int
 Margin = int | tuple[int, int, int, int]
+ROW_HEIGHT = 20
 
 
 def described(widget: W, name: str, tip: str) -> W:
@@ -99,12 +102,27 @@ def _dressed(made: B, text: str, tip: str, act: Callable[[], Any] | None, role: 
     return described(made, text.rstrip("…"), tip)
 
 
+def plain_table(table: QTableView, name: str) -> None:
+    """Dense, read-only, and selected by rows."""
+    table.setShowGrid(False)
+    table.setTabKeyNavigation(False)
+    table.setWordWrap(False)
+    table.setAccessibleName(name)
+    table.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
+    table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+    table.verticalHeader().hide()
+    table.verticalHeader().setMinimumSectionSize(ROW_HEIGHT - 4)
+    table.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+    table.horizontalHeader().setHighlightSections(False)
+
+
 def logo(size: int) -> QLabel:
     made = QLabel()
     made.setPixmap(QIcon(str(resource("icon.svg"))).pixmap(QSize(size, size)))
     return made
 
 
+@cache
 def swatch(colour: str, height: float = 4) -> QIcon:
     pixmap = QPixmap(48, 48)
     pixmap.fill(Qt.GlobalColor.transparent)

@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QStyledItemDelegate, QWidget
 
 from histofit.gui.widgets.basic import chip, described, row
+from histofit.measure.thresholds.rules import RULES
 from histofit.options import Option
 from histofit.typed import typed
 
@@ -18,10 +19,7 @@ NAMES = {
     "rbf": "Gaussian (RBF)",
     "matern32": "Matérn 3/2",
     "matern52": "Matérn 5/2",
-    "multiotsu": "Multi-Otsu",
-    "phases": "Phase crossings",
-    "manual": "By hand",
-}
+} | {rule.key: rule.title for rule in RULES}
 Edited = Callable[[Any], Any]
 
 
@@ -75,7 +73,7 @@ class Switch(QCheckBox):
             self.setChecked(value)
 
 
-class Box(QLineEdit):
+class TextEditor(QLineEdit):
     """Hands on its text when Enter is pressed or the focus leaves. A result never overwrites typing."""
 
     def __init__(self, edited: Callable[[str], Any], width: int | None = None) -> None:
@@ -99,7 +97,7 @@ class Box(QLineEdit):
             self._edited(text.strip())
 
 
-class Dial(QWidget):
+class SliderEditor(QWidget):
     """A slider with a box to type in, and a switch for "auto" or off where the setting has one."""
 
     def __init__(self, name: str, title: str, spec: Option, edited: Edited) -> None:
@@ -114,7 +112,7 @@ class Dial(QWidget):
         self.slider.valueChanged.connect(lambda place: edited(self._value(place)))
         WheelGuard(self.slider)
         self.box = described(
-            Box(lambda text: edited(typed(text)), 54), f"{title} value", f"Type {spec.allowed}"
+            TextEditor(lambda text: edited(typed(text)), 54), f"{title} value", f"Type {spec.allowed}"
         )
         self.box.setObjectName(f"{name}.box")
         self.setLayout(layout := row(self.slider, self.box, spacing=5))
@@ -160,13 +158,13 @@ class Dial(QWidget):
         )
 
 
-Editor = Choice | Switch | Box | Dial
+Editor = Choice | Switch | TextEditor | SliderEditor
 
 
 def editor(name: str, title: str, spec: Option, edited: Edited) -> Editor:
     """`name` is the object name, and `title` the accessible one."""
     if spec.slider:
-        return Dial(name, title, spec, edited)
+        return SliderEditor(name, title, spec, edited)
     made: Editor
     if spec.switch:
         made = Switch(spec.label, edited)
@@ -174,6 +172,6 @@ def editor(name: str, title: str, spec: Option, edited: Edited) -> Editor:
         values = spec.choices or (*["auto"] * spec.auto, *range(int(spec.low), int(spec.high) + 1))
         made = Choice({value: name_of(value) for value in values}, edited)
     else:
-        made = Box(lambda text: edited(typed(text)), 54)
+        made = TextEditor(lambda text: edited(typed(text)), 54)
     made.setObjectName(name)
     return described(made, title, spec.help)

@@ -6,8 +6,9 @@ A stretch leaves bins that hold no source level, and a squeeze bins that hold tw
 import numpy as np
 
 from histofit.arrays import Bools, Floats, Ints
-from histofit.solvers.spikes import find_spikes, surroundings
-from histofit.solvers.whittaker import Whittaker
+from histofit.artefacts.ripple import ripple
+from histofit.artefacts.spikes import find_spikes, surroundings
+from histofit.whittaker import Whittaker
 
 #: An image with no more levels than this is labels or poster art, and its levels are real.
 FEW_LEVELS = 16
@@ -20,8 +21,23 @@ CHANGE_COST = 2.0
 KINK_COST = 8.0
 #: The second difference of log counts that a histogram with no comb may well have.
 BEND = 0.08
-#: The longest period of a ripple, in bins.
-PERIOD = 8
+#: A kink costs as under Student's t with these degrees of freedom, since real histograms have some.
+KINK_FREEDOM = 4
+#: What each further level in a bin costs, so that the fewest levels win a tie.
+DEPTH_COST = 0.05
+#: A tooth under this share of a typical bin lies in a far tail, and does not speak for the histogram.
+LOWEST_TOOTH = 0.1
+#: Neighbouring gaps differ in length by at most this many bins, plus this share of the length.
+GAP_SLACK, GAP_DRIFT = 2, 1 / 3
+#: In nats: how unlikely a gap must be by chance, what a tooth must explain, and the most that it may leave.
+SURE_GAP, SURE_TOOTH, TOOTH_REST = 12, 10, 3
+#: Whole levels explain a pattern if they leave less than this share of its kinks, and if the levels per
+#: bin swing by more than one in less than this share of the bins.
+MOST_UNEXPLAINED, MOST_SWINGING = 0.25, 0.1
+#: A kink that still costs this much is a peak too narrow for its levels to be counted.
+SHARP = 0.7 * KINK_COST
+#: The tone curve's penalty on third differences, and the rounds that pull it within half a bin of each level.
+TONE_STIFFNESS, TONE_ROUNDS = 1e6, 8
 
 
 def without_comb(counts: Floats) -> Floats | None:
@@ -34,9 +50,8 @@ def without_comb(counts: Floats) -> Floats | None:
     kept = span[~gaps[span]]
     gaps_near = _within(gaps, 2)[kept]
     depths, sure_doubles, sharp = _depths(counts[kept], gaps_near)
-    # Teeth in a far tail hold too few pixels to speak for the histogram.
     heights = np.r_[sure_gaps, sure_doubles]
-    if (heights > 0.1 * np.sqrt(counts[occupied]).mean() ** 2).sum() < TEETH:
+    if (heights > LOWEST_TOOTH * np.sqrt(counts[occupied]).mean() ** 2).sum() < TEETH:
         return None
 
     # A point mass belongs to its bin and is not spread.
@@ -64,14 +79,14 @@ def _gaps(counts: Floats, occupied: Ints) -> tuple[Bools, Floats]:
     runs = np.diff(occupied) - 1
     padded = np.pad(runs, 1, mode="reflect")
     # A tone curve is smooth, so a gap is about as long as the one before or after it.
-    regular = np.minimum(abs(runs - padded[:-2]), abs(runs - padded[2:])) <= 2 + runs / 3
+    regular = np.minimum(abs(runs - padded[:-2]), abs(runs - padded[2:])) <= GAP_SLACK + GAP_DRIFT * runs
     regular &= runs <= len(counts) / FEW_LEVELS
     # −log of the chance that pixels spread evenly over a run and its two neighbours all miss the run.
     beside = np.minimum(counts[occupied[:-1]], counts[occupied[1:]])
     surprise = 2 * beside * np.log1p(runs / 2)
     gaps = np.zeros(len(counts), bool)
     gaps[occupied[0] : occupied[-1]] = np.repeat(regular, runs + 1)
-    return gaps & (counts == 0), beside[regular & (surprise > 12)]
+    return gaps & (counts == 0), beside[regular & (surprise > SURE_GAP)]
 
 
 def _depths(counts: Floats, gaps_near: Floats) -> tuple[Ints, Floats, Bools]:
@@ -85,13 +100,13 @@ def _depths(counts: Floats, gaps_near: Floats) -> tuple[Ints, Floats, Bools]:
     variance = np.convolve(1 / (counts + 0.5), [1, 4, 1], "valid") + BEND**2
 
     def kink(bend: Floats, variance: Floats) -> Floats:
-        return np.minimum(2.5 * np.log1p(bend**2 / (4 * variance)), KINK_COST)
+        return np.minimum((KINK_FREEDOM + 1) / 2 * np.log1p(bend**2 / (KINK_FREEDOM * variance)), KINK_COST)
 
     column = (-1, 1, 1, 1)
     costs = kink(bend.reshape(column) - np.log(before * after / here**2), variance.reshape(column))
     costs += CHANGE_COST * (after - here) ** 2
     # One tone curve does not both stretch and squeeze a place, though two in a row may.
-    level_cost = 0.05 + CHANGE_COST * gaps_near
+    level_cost = DEPTH_COST + CHANGE_COST * gaps_near
     costs += level_cost[2:].reshape(column) * (after - 1)
     best = [CHANGE_COST * (depth[:, None] - depth) ** 2 + level_cost[:2].sum() * (depth - 1)]
     for cost in costs:
@@ -105,15 +120,15 @@ def _depths(counts: Floats, gaps_near: Floats) -> tuple[Ints, Floats, Bools]:
     left = kink(bend - np.diff(np.log(depths), 2), variance)
     gain = np.convolve(kink(bend, variance) - left, np.ones(3), "same")
     sure = (np.diff(depths, 2) != 0) & (depths[1:-1] != depths[:-2]) & (depths[1:-1] != depths[2:])
-    sure &= (gain > 10) & (np.convolve(left, np.ones(3), "same") < 3)
+    sure &= (gain > SURE_TOOTH) & (np.convolve(left, np.ones(3), "same") < TOOTH_REST)
     # A periodic pattern is a ripple, not a comb, if whole levels explain it badly or only by swinging
     # further than a smooth tone curve can.
     heights = np.sqrt(counts[1:-1] + 0.5)
-    unexplained = left @ heights > 0.25 * kink(bend, variance) @ heights
-    swinging = np.average(abs(depths[2:] - depths[:-2]) > 1, weights=heights) > 0.1
+    unexplained = left @ heights > MOST_UNEXPLAINED * kink(bend, variance) @ heights
+    swinging = np.average(abs(depths[2:] - depths[:-2]) > 1, weights=heights) > MOST_SWINGING
     if (unexplained or swinging) and ripple(counts):
         return np.ones_like(depths), np.empty(0), np.zeros(len(depths), bool)
-    return depths, counts[1:-1][sure], np.pad(left > 0.7 * KINK_COST, 1)
+    return depths, counts[1:-1][sure], np.pad(left > SHARP, 1)
 
 
 def _edges_among_levels(bins: Ints, pinned: Bools) -> Floats:
@@ -121,8 +136,8 @@ def _edges_among_levels(bins: Ints, pinned: Bools) -> Floats:
     rounded = bins.astype(float)
     tone_curve, weights = rounded, np.ones(len(bins))
     # Rounding moves a level by half a bin at most, so pull harder wherever the curve is further off.
-    for _ in range(8):
-        tone_curve = Whittaker(weights, np.full(len(bins) - 3, 1e6)).smooth(rounded, tone_curve)
+    for _ in range(TONE_ROUNDS):
+        tone_curve = Whittaker(weights, np.full(len(bins) - 3, TONE_STIFFNESS)).smooth(rounded, tone_curve)
         weights = weights * np.clip(2 * abs(tone_curve - rounded), 1, 2) ** 4
     padded = np.pad(tone_curve, 1, mode="reflect", reflect_type="odd")
     borders = np.maximum.accumulate(padded[1:] + padded[:-1]) / 2
@@ -146,27 +161,3 @@ def _cumulative(density: Floats, depths: Ints, places: Floats) -> Floats:
     )
     result: Floats = below[piece] + depths[piece] * rise
     return result
-
-
-def ripple(counts: Floats) -> float:
-    """The relative variance of a periodic pattern in the counts, or 0 if there is none. O(bins).
-
-    Colour conversion or resampling blurs a comb until its levels cannot be counted; this is what is left.
-    """
-    if np.count_nonzero(counts) <= 6 * PERIOD:
-        return 0.0
-    local = np.convolve(np.pad(counts, 6, mode="edge"), (7 - abs(np.arange(-6, 7))) / 49, "valid")
-    full = local > 30
-    if full.sum() <= 6 * PERIOD:
-        return 0.0
-    departure = np.where(full, counts / np.maximum(local, 30) - 1, 0)
-    # Medians, so that the pattern must run through most of the histogram.
-    size = np.median(abs(departure[full]))
-    if size < 0.04 or np.median((departure**2 * local)[full]) < 2:
-        return 0.0
-    departure = departure.clip(-2 * size, 2 * size)
-    pattern = np.diff(departure)
-    echoes = [pattern[lag:] @ pattern[:-lag] for lag in range(1, PERIOD + 1)]
-    # A ripple repeats after a period and opposes itself half-way. A smooth curve's bends only repeat.
-    periodic = min(max(echoes), -2 * min(echoes)) > 0.5 * (pattern @ pattern)
-    return float(1.5 * size**2) if periodic else 0.0

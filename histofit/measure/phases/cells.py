@@ -1,15 +1,30 @@
 """A histogram made ready for the phase model: padding set aside, bins merged, noise estimated."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from histofit.arrays import Bools, Floats, Ints
-from histofit.measure.spikes import MOST_LEVELS, neighbours, padding, spikes
-from histofit.solvers.binned import Binned
+from histofit.artefacts import FEWEST_OTHERS, Artefacts
+from histofit.counting.counts import Binned
 
 #: The most cells that the bins are merged into. It sets the cost of a fit, whatever the bins.
-CELLS = 80
+CELLS, FEWEST_CELLS = 80, 8
+#: Cells go by the root of the counts, plus this share that is spread evenly, so that tails get some.
+EVEN_SHARE = 0.3
+#: This share of the pixels is spread over the cells when errors are weighed. It keeps the far tails, where no
+#: real noise is Gaussian, from steering the fit.
+FLOOR = 0.005
+#: The deviations that a cell may be off by chance. Independent pixels give 0.8, but neighbours are alike.
+CHANCE = 1.25
+#: Hot or dead pixels beyond a clipped pile, up to this share of it, do not make it any less the end.
+STRAYS = 0.01
+#: A clipped pile has its tail within this many bins.
+ADJOINING = 3
+#: A difference of this order all but ignores smooth peaks. It sees about a quarter of the edges' jitter,
+#: which is at most the variance of rounding to whole bins.
+ROUGH_ORDER, UNSEEN, ROUNDING = 6, 4, 1 / 12
 #: How much of a cell's variance is taken from the model and not from its count. Below 1, it bounds
 #: the pull of pixels that the model cannot reach.
 FROM_MODEL = 0.9
@@ -52,8 +67,7 @@ class Cells:
 
     def misfit(self, shares: Floats, piled: float) -> float:
         """The share of the pixels outside `piled` that a model puts in other cells, beyond chance."""
-        # Neighbouring pixels are not independent, so chance is given more than its 0.8 deviations.
-        apart = (np.abs(shares - self.shares) - 1.25 * self.noise)[self.present].sum()
+        apart = (np.abs(shares - self.shares) - CHANCE * self.noise)[self.present].sum()
         return float(np.clip(apart / 2 / max(1, self.shares.sum() - piled), 0, 1))
 
     @property
@@ -66,28 +80,28 @@ def make_cells(data: Binned, outside: tuple[int, int] = (0, 0)) -> Cells:
 
     `outside` are the pixels below and above its range. O(bins + cells³).
     """
-    aside = padding(data.counts)
-    counts, missing = data.counts * ~aside, ~data.present
-    # Each hole costs two cells, so bins that are missing all along the axis are taken for a comb.
+    artefacts = data.artefacts
+    aside = padding(artefacts)
+    counts, missing = artefacts.counts * ~aside, ~data.present
+    # Each hole costs two cells, so bins that are missing all along the axis are passed over.
     missing &= np.count_nonzero(np.diff(missing)) <= CELLS / 2
-    bounds = level_bounds(counts, missing | aside)
-    starts = np.ceil(bounds[:-1]).astype(int)
-    held, known = np.add.reduceat(counts, starts), ~(missing | aside)[starts]
-    piled = spikes(held) & np.isin(np.arange(len(held)), [0, len(held) - 1])
+    first, last = np.flatnonzero(counts)[[0, -1]]
+    bounds = np.arange(first, last + 2) - 0.5
+    held, known = counts[first : last + 1], ~(missing | aside)[first : last + 1]
+    piled = artefacts.piles[first : last + 1] & np.isin(np.arange(len(held)), [0, len(held) - 1])
     pixels = held[~piled].sum()
     # Where the range or a missing bin cuts a tail off, the end cell does not hold it.
     beyond = np.r_[outside[0] > 0, missing, outside[1] > 0]
-    known[[0, -1]] = piled[[0, -1]] | ~beyond[[starts[0], round(bounds[-1] + 1.5)]]
+    known[[0, -1]] = piled[[0, -1]] | ~beyond[[first, last + 2]]
 
-    firsts = cell_starts(bounds, held, known)
+    firsts = cell_starts(held, known)
     shares, present = np.add.reduceat(held, firsts) / pixels, known[firsts]
-    # A comb moves pixels across an edge, so what one cell gains its neighbour loses.
+    # Rounding moves pixels across an edge, so what one cell gains its neighbour loses.
     beside = held[[firsts[1:] - 1, firsts[1:]]] / pixels
     at_edges = np.minimum(beside.mean(axis=0), 2 * beside.min(axis=0))
     moved = np.diff(np.eye(len(shares)), axis=0) * at_edges[:, None]
-    comb = jitter(held[known][1:-1], np.diff(bounds)[known][1:-1]) * moved.T @ moved
-    # The floor keeps the far tails, where no real noise is Gaussian, from steering the fit.
-    floor = 1 / pixels + 0.005 / len(shares)
+    comb = jitter(held[known][1:-1]) * moved.T @ moved
+    floor = 1 / pixels + FLOOR / len(shares)
     variance = (shares + floor) / min(pixels, TRUSTED_PIXELS)
     root = np.linalg.cholesky((np.diag(variance) + comb)[np.ix_(present, present)])
     return Cells(
@@ -98,44 +112,36 @@ def make_cells(data: Binned, outside: tuple[int, int] = (0, 0)) -> Cells:
         piles=np.eye(len(shares))[:, piled[firsts]],
         floor=float(floor),
         noise=np.sqrt(shares / pixels + comb.diagonal()),
-        whiten=np.linalg.solve(root, np.eye(len(shares))[present]),
+        whiten=np.linalg.solve(root, np.eye(len(shares))[present]).astype(float),
     )
 
 
-def level_bounds(counts: Floats, missing: Bools) -> Floats:
-    """The edges of the occupied stretch of bins, with each gap of a comb closed at its middle."""
-    occupied = np.flatnonzero(counts)
-    gaps = np.diff(occupied)
-    closed = (gaps <= 3 * neighbours(gaps.astype(float), 1)) & (np.count_nonzero(gaps > 1) >= MOST_LEVELS)
-    closed &= (gaps <= 12 * np.median(gaps)) & (np.diff(np.cumsum(missing)[occupied]) == 0)
-    edges = np.arange(occupied[0], occupied[-1]) + 0.5
-    middles = (occupied[:-1] + gaps / 2)[closed]
-    # Off the centre of a bin, so that each bin lies on one side.
-    inner = np.union1d(edges[~np.repeat(closed, gaps)], middles - 1e-6)
-    return np.concatenate([[occupied[0] - 0.5], inner, [occupied[-1] + 0.5]])
+def padding(artefacts: Artefacts) -> Bools:
+    """The piles that cannot be a clipped tail: those within the axis, and those apart from the rest."""
+    found = artefacts.piles.copy()
+    for flags, inwards in ((found, artefacts.counts), (found[::-1], artefacts.counts[::-1])):
+        end = (np.cumsum(inwards) > STRAYS * inwards[flags][:1].sum()).argmax()
+        if flags[end] and inwards[end + 1 : end + 1 + ADJOINING].any():
+            flags[:end], flags[end] = inwards[:end] > 0, False
+    return found & (np.count_nonzero(artefacts.counts[~found]) > FEWEST_OTHERS)
 
 
-def cell_starts(bounds: Floats, held: Floats, known: Bools) -> Ints:
-    """The first level of each cell. Cells are narrow where pixels are dense; end levels stand alone."""
-    widths, inner = np.diff(bounds)[1:-1], held[1:-1]
-    weight = np.sqrt(inner * widths)
-    progress = np.cumsum(weight + 0.3 * widths * (weight.sum() + 1) / widths.sum())
-    wanted = int(np.clip(np.sqrt(inner.sum()), 8, CELLS))
+def cell_starts(held: Floats, known: Bools) -> Ints:
+    """The first bin of each cell. Cells are narrow where pixels are dense; end bins stand alone."""
+    weight = np.sqrt(held[1:-1])
+    progress = np.cumsum(weight + EVEN_SHARE * (weight.sum() + 1) / len(weight))
+    wanted = int(np.clip(np.sqrt(held[1:-1].sum()), FEWEST_CELLS, CELLS))
     grid = 2 + np.searchsorted(progress, np.arange(1, wanted) / wanted * progress[-1])
     return np.unique(np.r_[0, 1, grid, np.flatnonzero(np.diff(known)) + 1, len(held) - 1])
 
 
-def jitter(held: Floats, widths: Floats) -> float:
-    """The variance, in levels², with which a comb has moved the edges of the levels; 0 without a comb."""
-    if len(held) < 16:
+def jitter(held: Floats) -> float:
+    """The variance, in bins², of the bins' edges, if that is why the counts are rougher than their noise."""
+    if len(held) <= 2 * ROUGH_ORDER:
         return 0.0
-    level = np.convolve(held, np.ones(7) / 7, "valid")
-    # A sixth difference all but ignores smooth peaks. It multiplies the variance of independent
-    # counts by 924, and that of independent edges by 3432.
-    rough = (np.diff(held / widths, 6) * widths[3:-3]) ** 2 - 2 * 924 * level
-    seen = (rough / (level + 1)).sum() / (3432 * level.sum() + 1)
-    # That sees only the sharpest part of a comb. Uneven gaps are direct evidence of rounding to
-    # whole bins, which has the variance 1/12.
-    uneven = held[1:] @ (np.abs(np.diff(widths)) > 0.1) > 0.02 * held.sum()
-    rounding = uneven * held.sum() / (held @ widths**2 + 1) / 12
-    return float(np.clip(4 * seen, rounding, 1 / 12))
+    level = np.convolve(held, np.ones(ROUGH_ORDER + 1) / (ROUGH_ORDER + 1), "valid")
+    # What the difference multiplies the variance of independent counts by, and that of independent edges.
+    of_counts, of_edges = (math.comb(2 * order, order) for order in (ROUGH_ORDER, ROUGH_ORDER + 1))
+    rough = np.diff(held, ROUGH_ORDER) ** 2 - 2 * of_counts * level
+    seen = (rough / (level + 1)).sum() / (of_edges * level.sum() + 1)
+    return float(np.clip(UNSEEN * seen, 0, ROUNDING))

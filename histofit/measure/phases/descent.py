@@ -7,8 +7,8 @@ import numpy as np
 
 from histofit.arrays import Floats
 from histofit.machine import importing
-from histofit.measure.cells import Cells
-from histofit.measure.mixture import Mixture, between, layout, masses, standardized
+from histofit.measure.phases.cells import Cells
+from histofit.measure.phases.mixture import Mixture, between, layout, masses, standardized
 
 #: The least width of a phase, in bins.
 NARROWEST = 0.15

@@ -6,16 +6,16 @@ from typing import ClassVar
 import numpy as np
 
 from histofit.arrays import Floats, Ints
+from histofit.counting.counts import Binned
 from histofit.counting.histogram import Histogram
 from histofit.errors import HistofitError
-from histofit.measure.cells import Cells, make_cells
-from histofit.measure.descent import Trial
-from histofit.measure.levels import lever_rule
-from histofit.measure.mixture import contrast_to_noise
-from histofit.measure.search import FAIR_MISFIT, MOST_PHASES, distinct, search
-from histofit.measure.spikes import pure_levels
+from histofit.measure.phases.cells import Cells, make_cells
+from histofit.measure.phases.descent import Trial
+from histofit.measure.phases.levels import lever_rule, pure_levels
+from histofit.measure.phases.mixture import contrast_to_noise
+from histofit.measure.phases.search import FAIR_MISFIT, MOST_PHASES, distinct, search
 from histofit.options import Auto, Options, option
-from histofit.solvers.binned import Binned, Counts, binned
+from histofit.solvers.binned import Counts, binned
 
 COARSE = "Too few bins hold pixels to show the shape of a phase; use more bins or a narrower range."
 
@@ -80,7 +80,9 @@ class Phases(Options):
             raise HistofitError("There are no pixels to fit phases to; widen the range.")
         count = None if self.count == "auto" else self.count
         source = histogram if isinstance(histogram, Histogram) else None
-        levels = occupied if len(occupied) <= (count or 0) else pure_levels(data.counts)
+        levels = (
+            occupied if len(occupied) <= (count or 0) else pure_levels(data.counts, data.artefacts.spikes)
+        )
         if len(levels):
             return from_levels(data, levels, count, source)
         cells = make_cells(data, (source.below, source.above) if source else (0, 0))
@@ -93,14 +95,13 @@ def from_levels(data: Binned, levels: Ints, count: int | None, histogram: Histog
         caveat = f"The histogram has too few levels for {count} phases."
     if histogram:
         # A level seldom lies at the centre of its bin, and a bin may hide many.
-        values = histogram.levels[
-            (histogram.levels >= histogram.edges[0]) & (histogram.levels <= histogram.edges[-1])
-        ]
-        if histogram.discrete and len(values) == np.count_nonzero(data.counts):
+        values = histogram.tally.levels
+        values = values[(values >= histogram.edges[0]) & (values <= histogram.edges[-1])]
+        if histogram.tally.exact and len(values) == np.count_nonzero(data.counts):
             x[data.counts > 0] = values
         elif len(levels) == np.count_nonzero(data.counts):
             caveat = COARSE
-    means, sigmas, components = lever_rule(data.counts, x, x[levels], count or len(levels))
+    means, sigmas, components = lever_rule(data.counts, x, x[levels], count or MOST_PHASES)
     return PhaseFit(
         method=Phases(len(means)),
         means=means,

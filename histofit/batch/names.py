@@ -1,28 +1,17 @@
-"""Which images a batch holds, and what their results are called."""
+"""What the results of a batch's images are called."""
 
 import itertools
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from histofit.batch.ledger import ENDINGS, SUMMARY, TABLE, owner, read_ledger
-from histofit.errors import HistofitError
-from histofit.formats import image_files
+from histofit.batch.ledger import ENDINGS, SUMMARY, TABLE, read_ledger
+from histofit.paths import portable
 
 #: In bytes. It leaves room for an ending and a number on every file system.
 LONGEST_NAME = 220
-
-
-def find_images(paths: Iterable[str | os.PathLike[str]], *, stacks: bool) -> list[Path]:
-    """Each file once. A folder is one stack, or else gives its images and those of its subfolders."""
-    found: list[Path] = []
-    for path in map(Path, paths):
-        searched = os.path.isdir(path) and not stacks  # noqa: PTH112 - it never raises.
-        # A folder with no image stays in, to be reported.
-        found += (searched and list(_walk(path))) or [path]
-    return list({os.path.abspath(path): path for path in found}.values())  # noqa: PTH100
 
 
 class Names:
@@ -45,7 +34,7 @@ class Names:
         claims = Counter(_fold(name) for names in choices for name in set(names))
         found = []
         for source, names in zip(sources, choices, strict=True):
-            image = owner(source, self._folder)
+            image = portable(source, self._folder)
             kept = [name for name in names if _fold(name) == self._earlier.get(image)]
             own = [name for name in names if claims[_fold(name)] == 1]
             found.append(self._first_free(kept + own, names[1], image, endings))
@@ -64,22 +53,6 @@ class Names:
         if _fold(os.path.realpath(self._folder / name)) in self._inputs:
             return False
         return self._overwrite or _fold(name) in self._owners or not os.path.lexists(self._folder / name)
-
-
-def _walk(top: Path) -> Iterator[Path]:
-    """Follows links, and enters each folder once. One that cannot be read is given, to be reported."""
-    waiting, seen = [top], set()
-    while waiting:
-        folder = waiting.pop()
-        if (real := os.path.realpath(folder)) in seen:
-            continue
-        seen.add(real)
-        try:
-            inner = sorted(path for path in folder.iterdir() if path.is_dir() and path.name[0] != ".")
-            yield from image_files(folder)
-            waiting += reversed(inner)
-        except (HistofitError, OSError):
-            yield folder
 
 
 def _names(source: Path) -> list[str]:

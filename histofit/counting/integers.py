@@ -4,27 +4,37 @@
 loops do neither, and are several times faster.
 """
 
+from collections import Counter
 from functools import cache
 
 import numpy as np
 
 from histofit.arrays import Array
+from histofit.counting.counted import Listed
 from histofit.machine import importing
+from histofit.pixels.selection import Selection
+from histofit.progress import Progress
 
 #: Values are widened this many at a time, to stay in the processor's cache.
 ROW = 1 << 19
 
 
-def count_levels(values: Array) -> Array:
-    """How often each bit pattern occurs in a contiguous run."""
-    return _bytes(values.view(np.uint8)) if values.itemsize == 1 else _words(values.view(np.uint16))
+def list_integers(selection: Selection, progress: Progress) -> Listed:
+    dtype, excluded = selection.image.dtype, Counter[str]()
+    table = np.zeros(256**dtype.itemsize, np.int64)
+    for found in selection.sweep(_bytes if dtype.itemsize == 1 else _words, excluded, progress):
+        table += found
+    if dtype.kind == "i":
+        table = np.roll(table, len(table) // 2)
+    used = np.flatnonzero(table > 0)
+    return Listed(used.astype(float) + np.iinfo(dtype).min, table[used], +excluded)
 
 
 def _bytes(values: Array) -> Array:
     from PIL import Image
 
     # As four channels, equal neighbours go to separate counters and need not wait for each other.
-    quads = len(values) // 4
+    values, quads = values.view(np.uint8), len(values) // 4
     table = np.bincount(values[4 * quads :], minlength=256)
     if quads:
         row = Image.frombuffer("RGBA", (quads, 1), values[: 4 * quads], "raw", "RGBA", 0, 1)
@@ -38,7 +48,7 @@ def _words(values: Array) -> Array:
 
     table = np.zeros(65536, np.int32)
     for start in range(0, len(values), ROW):
-        columns = values[start : start + ROW].astype(np.int32)
+        columns = values[start : start + ROW].view(np.uint16).astype(np.int32)
         ones = np.frombuffer(_ones(), np.int32, len(columns))  # SciPy would copy a short slice of an array.
         # A sparse row adds up its duplicate entries when it is made dense.
         table += csr_array((ones, columns, np.array([0, len(columns)], np.int32)), (1, 65536)).toarray()[0]

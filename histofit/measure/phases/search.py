@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from histofit.arrays import Floats
-from histofit.measure.cells import TRUSTED_PIXELS, Cells
-from histofit.measure.descent import Trial, descend
-from histofit.measure.mixture import contrast_to_noise
+from histofit.measure.phases.cells import TRUSTED_PIXELS, Cells
+from histofit.measure.phases.descent import Trial, descend
+from histofit.measure.phases.mixture import contrast_to_noise
 
 MOST_PHASES = 8
 #: The largest misfit at which the model still describes a histogram.
@@ -15,6 +15,17 @@ FAIR_MISFIT = 0.0175
 #: Neighbours with less contrast-to-noise describe one skewed peak.
 LEAST_CONTRAST = 2
 LEAST_FRACTION = 0.0002
+#: The Levenberg–Marquardt steps that each start gets, and that the best of them goes on for.
+TRIAL_STEPS, FINAL_STEPS = 4, 20
+#: What a further phase must divide the cost by. A model that is far off takes any real help; a near one must
+#: not chase the shape of its peaks.
+GAIN_WHEN_FAR, GAIN_WHEN_NEAR, FAR_MISFIT = 1.3, 2, 4 * FAIR_MISFIT
+#: The cost, for each pixel, of a model that is off by under 2% in each cell. No gain below it counts.
+CLOSE_ENOUGH = 0.0003
+#: A start from the density to this power finds the small phases.
+FLATTENING = 0.4
+#: A phase is cut in two at this many of its widths to either side.
+SPLIT = 0.7
 
 
 def partition(cells: Cells, count: int, power: float) -> tuple[Floats, Floats]:
@@ -51,7 +62,7 @@ def starts(cells: Cells, fewer: Trial | None) -> Iterator[tuple[Floats, Floats]]
         return
     count = len(fewer.means) + 1
     yield partition(cells, count, 1)
-    yield partition(cells, count, 0.4)
+    yield partition(cells, count, FLATTENING)
     means, sigmas = fewer.means, fewer.sigmas
     errors = (np.sqrt(cells.shares) - np.sqrt(fewer.shares)) * cells.present
     # A new phase where the most pixels are unexplained.
@@ -62,7 +73,7 @@ def starts(cells: Cells, fewer: Trial | None) -> Iterator[tuple[Floats, Floats]]
     worst = (own / (own.sum(axis=0) + 1e-12) @ errors**2).argmax()
     halves = np.arange(count - 1) == worst
     yield (
-        np.append(means - 0.7 * sigmas * halves, means[worst] + 0.7 * sigmas[worst]),
+        np.append(means - SPLIT * sigmas * halves, means[worst] + SPLIT * sigmas[worst]),
         np.append(sigmas * (1 - 0.5 * halves), 0.5 * sigmas[worst]),
     )
 
@@ -70,11 +81,11 @@ def starts(cells: Cells, fewer: Trial | None) -> Iterator[tuple[Floats, Floats]]
 def grow(cells: Cells, fewer: Trial | None) -> Trial:
     """The best fit with one phase more: a few steps from each start, then the leader to its end."""
     trials = [
-        descend(cells, means, sigmas, np.full(len(means), 1 / len(means)), steps=4)
+        descend(cells, means, sigmas, np.full(len(means), 1 / len(means)), steps=TRIAL_STEPS)
         for means, sigmas in starts(cells, fewer)
     ]
     leader = min(trials, key=lambda trial: trial.cost * (1 if distinct(trial) else 2))
-    return descend(cells, leader.means, leader.sigmas, leader.fractions, steps=20)
+    return descend(cells, leader.means, leader.sigmas, leader.fractions, steps=FINAL_STEPS)
 
 
 def distinct(fit: Trial) -> bool:
@@ -88,15 +99,13 @@ def distinct(fit: Trial) -> bool:
 def search(cells: Cells, count: int | None) -> Trial:
     """Add one phase at a time, up to `count`; without one, for as long as it pays."""
     best = fit = grow(cells, None)
-    # The cost of a perfect model, and of one that is off by under 2% in each cell.
-    floor = len(cells.shares) + 0.0003 * min(cells.pixels, TRUSTED_PIXELS)
+    floor = len(cells.shares) + CLOSE_ENOUGH * min(cells.pixels, TRUSTED_PIXELS)
     for phases in range(2, min(count or MOST_PHASES, len(cells.shares)) + 1):
         added, misfit = phases - len(best.means), cells.misfit(best.shares, best.piled)
         if not count and added > 2 and misfit <= FAIR_MISFIT:
             break
         fit = grow(cells, fit)
-        # A model that is far off takes any real help; a near one must not chase the shape of its peaks.
-        needed = 1.3 if misfit > 4 * FAIR_MISFIT else 2
+        needed = GAIN_WHEN_FAR if misfit > FAR_MISFIT else GAIN_WHEN_NEAR
         if count or (distinct(fit) and best.cost + floor > needed**added * (fit.cost + floor)):
             best = fit
     return best

@@ -1,0 +1,39 @@
+"""What is left of a comb once colour conversion or resampling has blurred it: a periodic pattern."""
+
+import numpy as np
+
+from histofit.arrays import Floats
+
+#: The longest period, in bins.
+PERIOD = 8
+#: A pattern must run through this many periods' worth of bins, each with this many pixels, to be seen.
+FEWEST_BINS, FEWEST_PIXELS = 6 * PERIOD, 30
+#: The counts' level is their triangular mean over this many bins to either side.
+REACH = 6
+#: A ripple's typical departure from that level: at least this share of it, and this many Poisson variances.
+LEAST_SIZE, LEAST_VARIANCE = 0.04, 2
+#: The autocorrelation at its period.
+LEAST_ECHO = 0.5
+#: The variance of a pattern over its median square: 1 for a sine wave, and 2.2 for Gaussian noise.
+VARIANCE_PER_MEDIAN = 1.5
+
+
+def ripple(counts: Floats) -> float:
+    """The relative variance of a periodic pattern in the counts, or 0 if there is none. O(bins)."""
+    if np.count_nonzero(counts) <= FEWEST_BINS:
+        return 0.0
+    triangle = (REACH + 1 - abs(np.arange(-REACH, REACH + 1))) / (REACH + 1) ** 2
+    local = np.convolve(np.pad(counts, REACH, mode="edge"), triangle, "valid")
+    full = local > FEWEST_PIXELS
+    if full.sum() <= FEWEST_BINS:
+        return 0.0
+    departure = np.where(full, counts / np.maximum(local, FEWEST_PIXELS) - 1, 0)
+    # Medians, so that the pattern must run through most of the histogram.
+    size = np.median(abs(departure[full]))
+    if size < LEAST_SIZE or np.median((departure**2 * local)[full]) < LEAST_VARIANCE:
+        return 0.0
+    pattern = np.diff(departure.clip(-2 * size, 2 * size))
+    echoes = [pattern[lag:] @ pattern[:-lag] for lag in range(1, PERIOD + 1)]
+    # A ripple repeats after a period and opposes itself half-way. A smooth curve's bends only repeat.
+    periodic = min(max(echoes), -2 * min(echoes)) > LEAST_ECHO * (pattern @ pattern)
+    return float(VARIANCE_PER_MEDIAN * size**2) if periodic else 0.0

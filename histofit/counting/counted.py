@@ -1,0 +1,66 @@
+"""Pixels that are counted, and not yet binned."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from histofit.arrays import Floats, Ints
+from histofit.counting.axis import Extent
+from histofit.counting.settings import Counting
+from histofit.counting.tally import Tally
+from histofit.progress import Progress
+
+#: Gives the pixels at or below each of some rising values, by another pass over them if need be.
+Ranker = Callable[[Floats, Progress], Ints]
+
+
+class Listed(NamedTuple):
+    """Every value that occurs, rising, with its pixels, and why other pixels were left out."""
+
+    levels: Floats
+    counts: Ints
+    excluded: Counter[str]
+
+
+@dataclass(frozen=True)
+class Source:
+    """What was counted. A table has no width, height or depth: they are 0."""
+
+    name: str
+    format: str
+    width: int = 0
+    height: int = 0
+    frames: int = 1
+    bits: int = 0
+    dtype: str = "float64"
+    channel: str = "gray"
+    #: None when every frame was counted.
+    frame: int | None = None
+    path: Path | None = None
+    files: tuple[Path, ...] = ()
+    #: What the reader wants the user to know about the file.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def whole(self) -> bool:
+        """Whether the values are integers."""
+        return not self.dtype.startswith("float")
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    tally: Tally
+    extent: Extent
+    source: Source
+    #: The settings that chose the pixels.
+    counting: Counting
+    #: Why pixels were left out → how many.
+    excluded: dict[str, int]
+    #: The values that are ignored, or no data.
+    left_out: tuple[float, ...]
+    #: For a tally that is not exact.
+    ranker: Ranker | None = None
+    #: The bins that a table came in.
+    own_edges: Floats | None = None

@@ -1,0 +1,155 @@
+"""Opens sources and counts them, and repeats only the steps that a change of settings makes stale."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from histofit.arrays import Array
+from histofit.counting.axis import Extent
+from histofit.counting.continuous import HELD_BYTES, Runs
+from histofit.counting.counted import Counted, Listed, Source
+from histofit.counting.integers import list_integers
+from histofit.counting.settings import Counting
+from histofit.counting.sources import Origin, open_origin
+from histofit.counting.tabulated import count_table
+from histofit.counting.tally import Tally
+from histofit.errors import FileChanged, NothingToCount
+from histofit.formats import Block, Image
+from histofit.formats.stamps import Stamp, stamp
+from histofit.formats.table import Table
+from histofit.memo import Memo
+from histofit.pixels.channels import as_stored
+from histofit.pixels.pieces import Piece
+from histofit.pixels.regions import mask_files
+from histofit.pixels.selection import Selection
+from histofit.progress import Progress, unwatched
+
+#: Floats and wide integers are listed up to this many values, and sampled past it.
+MOST_LEVELS = 1 << 18
+#: The same for each of very many series, as all of their tallies are held at once.
+MOST_LEVELS_OF_MANY = 1 << 13
+
+
+class Reader:
+    """Any thread may use it. With `hold`, the last decoded pixels stay in memory, as for a drag."""
+
+    def __init__(self, *, hold: bool = False) -> None:
+        self._hold = hold
+        self._opened: dict[Origin, Image | Table] = {}
+        self._stamps: dict[Origin, Stamp] = {}
+        #: How often each source has been opened anew. What was counted before is of other pixels.
+        self.versions = Counter[Origin]()
+        self._frames: Memo[Memo[list[Block]]] = Memo(1)
+        self._luma: Memo[list[Piece]] = Memo(1)
+        # In a drag, one region is still being binned while the next is sorted.
+        self._sorted: Memo[list[Array]] = Memo(2 if hold else 1)
+        # Room for red, green and blue beside the counted channel.
+        self._listed: Memo[Listed | Runs] = Memo(4)
+
+    def open(self, origin: Origin, progress: Progress = unwatched) -> Image | Table:
+        if (found := self._opened.get(origin)) is None:
+            if isinstance(origin, Path):
+                self._stamps[origin] = stamp(origin)
+            found = open_origin(origin, progress)
+            found = self._held(found) if self._hold and isinstance(found, Image) else found
+            found = self._opened.setdefault(origin, found)
+        return found
+
+    def opened(self, origin: Origin) -> Image | Table | None:
+        """Without any waiting."""
+        return self._opened.get(origin)
+
+    def forget(self, origins: Iterable[Origin]) -> None:
+        for origin in origins:
+            self._opened.pop(origin, None)
+            self._stamps.pop(origin, None)
+            self.versions[origin] += 1
+
+    def keep_only(self, origins: Iterable[Origin]) -> None:
+        for origin in set(self._opened) - set(origins):
+            self._opened.pop(origin, None)
+
+    def changed(self, origin: Origin) -> bool:
+        """Whether the files are no longer those that were opened, or that failed to open."""
+        if isinstance(found := self._opened.get(origin), Image):
+            return found.changed()
+        return isinstance(origin, Path) and origin in self._stamps and self._stamps[origin] != stamp(origin)
+
+    def count(self, origin: Origin, counting: Counting, many: bool, progress: Progress) -> Counted:
+        try:
+            return self._count(self.open(origin, progress), counting, many, progress)
+        except FileChanged:
+            self.forget([origin])
+            return self._count(self.open(origin, progress), counting, many, progress)
+
+    def _count(self, image: Image | Table, counting: Counting, many: bool, progress: Progress) -> Counted:
+        if isinstance(image, Table):
+            return count_table(image, counting)
+        selection, most = counting.select(image), MOST_LEVELS_OF_MANY if many else MOST_LEVELS
+        found = self._listed.get((selection, most), lambda: self._list(selection, most, progress))
+        ignore, ranker = as_stored(counting.ignore, image.dtype), None
+        if isinstance(found, Runs):
+            (tally, excluded), ranker = found.sketch(ignore, most, progress), partial(found.ranks, ignore)
+        else:
+            kept = ~np.isin(found.levels, ignore)
+            excluded = found.excluded + Counter(ignored=int(found.counts[~kept].sum()))
+            if not kept.any():
+                reasons = ", ".join(f"{count:,} {reason}" for reason, count in excluded.items())
+                raise NothingToCount(f"{image.name} has no pixel left to count ({reasons}).")
+            tally = Tally(found.levels[kept], found.counts[kept])
+        left_out = *counting.ignore, *image.nodata
+        extent = Extent.of(tally, image)
+        return Counted(tally, extent, _source(selection), counting, dict(excluded), left_out, ranker)
+
+    def _list(self, selection: Selection, most: int, progress: Progress) -> Listed | Runs:
+        dtype = selection.image.dtype
+        if dtype.kind == "f" or dtype.itemsize > 2:
+            runs = Runs(selection, self._sorted)
+            return runs.listed(most, progress) or runs
+        if (
+            self._hold
+            and len(selection.channel.indices) > 1
+            and selection.size * dtype.itemsize <= HELD_BYTES
+        ):
+            whole = replace(selection, region=None)
+            return list_integers(
+                replace(selection, held=self._luma.get(whole, lambda: whole.hold(progress))), progress
+            )
+        return list_integers(selection, progress)
+
+    def _held(self, image: Image) -> Image:
+        """`image`, decoded once for as long as it is the last, if it is small or in memory whole anyway."""
+        size = image.frames * image.height * image.width * len(image.channels) * image.dtype.itemsize
+        if size > max(HELD_BYTES, image.memory if image.frames == 1 else 0):
+            return image
+        every, held = tuple(range(len(image.channels))), self._frames
+
+        def read(frame: int, channels: tuple[int, ...]) -> Iterator[Block]:
+            frames = held.get(image, lambda: Memo(image.frames))
+            # The channels that are asked for are one, or red to blue: a slice, so no copy.
+            for block in frames.get(frame, lambda: list(image.read(frame, every))):
+                yield replace(block, values=block.values[..., channels[0] : channels[-1] + 1])
+
+        return replace(image, read=read)
+
+
+def _source(selection: Selection) -> Source:
+    image = selection.image
+    return Source(
+        name=image.name,
+        format=image.format,
+        width=image.width,
+        height=image.height,
+        frames=image.frames,
+        bits=image.bits,
+        dtype=image.dtype.name,
+        channel=selection.channel.name,
+        frame=selection.frames[0] if len(selection.frames) < image.frames else None,
+        path=image.path,
+        files=image.files + mask_files(selection.region),
+        notes=image.notes,
+    )

@@ -1,0 +1,100 @@
+"""What the menus and buttons do that is no export: opening, pasting, and the dialogs."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from histofit.gui.opening import REPORTS, ask_paths, dropped
+from histofit.gui.panels.notices import Banner
+from histofit.gui.state.files import Files
+from histofit.gui.state.session import Session
+from histofit.gui.widgets.basic import present
+from histofit.gui.workspace import Workspace
+from histofit.machine import sample_path
+from histofit.pixels.regions import Mask
+from histofit.remarks import printable
+from histofit.settings import Settings
+
+ONE_FILE, FOLDER = QFileDialog.FileMode.ExistingFile, QFileDialog.FileMode.Directory
+
+
+class Commands:
+    def __init__(self, session: Session, files: Files, workspace: Workspace, banner: Banner) -> None:
+        self._session, self._files, self._workspace, self._banner = session, files, workspace, banner
+        self.batch: Any = None
+        workspace.toolbar.open.clicked.connect(lambda: self.browse())
+        workspace.image.mask_wanted.connect(self._browse_mask)
+        workspace.hint.locate_wanted.connect(self._locate)
+        banner.list_wanted.connect(files.open)
+
+    def open(self, path: str | os.PathLike[str]) -> None:
+        self._files.open([path])
+
+    def open_sample(self) -> None:
+        self.open(sample_path())
+
+    def browse(self, *, add: bool = False) -> None:
+        self._ask("Add series" if add else "Open", partial(self._files.open, add=add))
+
+    def browse_folder(self, *, add: bool = False) -> None:
+        self._ask("Open a folder of slices", partial(self._files.open, add=add), FOLDER)
+
+    def browse_report(self) -> None:
+        self._ask("Apply a report's settings", self._files.open, ONE_FILE, REPORTS)
+
+    def paste(self, *, add: bool = False) -> None:
+        self.take(QApplication.clipboard().mimeData() or QMimeData(), add=add)
+
+    def take(self, data: QMimeData, *, add: bool) -> None:
+        if isinstance(found := dropped(data), str):
+            self._files.open_text(found, add=add)
+        elif found:
+            self._files.open(found, add=add)
+        else:
+            self._banner.say("There is no image, table or file to open in what was pasted or dropped.")
+
+    def reset(self) -> None:
+        self._session.show_colours(False)
+        self._session.use(Settings())
+        self._workspace.reset_view()
+        self._banner.hide()
+
+    def dismiss(self) -> None:
+        self._session.cancel()
+        self._banner.hide()
+
+    def quit(self) -> None:
+        self._workspace.window().close()
+
+    def show_batch(self) -> None:
+        from histofit.gui.dialogs.batch import BatchDialog
+
+        if not self.batch:
+            self.batch = BatchDialog(self._workspace.window(), self._session)
+            self.batch.chosen.connect(self._files.open_with)
+        self.batch.present()
+
+    def show_about(self) -> None:
+        from histofit.gui.dialogs.about import AboutDialog
+
+        present(AboutDialog(self._workspace.window()))
+
+    def _browse_mask(self) -> None:
+        self._ask(
+            "Open a mask", lambda paths: self._session.change("counting", region=Mask(paths[0])), ONE_FILE
+        )
+
+    def _locate(self) -> None:
+        if missing := self._files.missing:
+            # A folder of slices has no ending, and is located as a folder.
+            old, mode = missing[0], ONE_FILE if missing[0].suffix else FOLDER
+            self._ask(
+                printable(f"Locate {old.name}"), lambda paths: self._files.relocate(old, Path(paths[0])), mode
+            )
+
+    def _ask(self, *details: Any) -> None:
+        ask_paths(self._workspace.window(), *details)

@@ -1,0 +1,51 @@
+"""What must happen on the window's thread: taking in results, and collecting garbage."""
+
+import gc
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QApplication
+
+#: The seconds between looks at the garbage.
+COLLECT = 0.25
+
+
+class MainThread(QObject):
+    """It outlives every window, so that a worker can always reach it."""
+
+    _posted = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__(QApplication.instance())
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+        self._windows: set[int] = set()
+        self._collector: Any = None
+        self._was_enabled = False
+
+    def post(self, call: Callable[[], Any]) -> None:
+        self._posted.emit(call)
+
+    def collect_for(self, window: int) -> None:
+        """Python's own collector would run on a worker too, and free Qt objects there."""
+        if not self._windows:
+            self._was_enabled, self._collector = gc.isenabled(), GarbageCollector(COLLECT)
+        self._windows.add(window)
+
+    def release(self, window: int) -> None:
+        """Once the last window is closed, the program that showed it has its collector back."""
+        if self._windows == {window}:
+            self._collector.timer.stop()
+            if self._was_enabled:
+                gc.enable()
+        self._windows.discard(window)
+
+    def _call(self, call: Callable[[], Any]) -> None:
+        call()
+
+
+@cache
+def main_thread() -> MainThread:
+    return MainThread()

@@ -1,0 +1,76 @@
+"""A row of figures for each series: summary.csv, and the window's table of series."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from histofit.counting.histogram import Histogram
+from histofit.formats import RGB
+from histofit.measure import Classes, Extrema, PhaseFit
+from histofit.pixels.regions import Region
+from histofit.pixels.shapes import Shape
+
+Row = dict[str, Any]
+OK, CANCELLED = "ok", "cancelled"
+STATISTICS = ("minimum", "maximum", "mean", "std", "median", "mode", "clipped_low", "clipped_high")
+FIXED = (
+    *("file", "status", "results", "width", "height", "frames", "channel"),
+    *("pixels", "excluded", "below", "above", *STATISTICS, "peaks"),
+)
+#: Each of these becomes the columns name_1, name_2, …
+NUMBERED = ("peak", "threshold", "fraction", "phase_mean", "phase_sigma", "phase_fraction")
+COLOURED = tuple(f"{name}_clipped_{end}" for name in RGB for end in ("low", "high"))
+LAST = ("label", "frame", "combed", "distance", "note")
+
+
+def summarize(histogram: Histogram, extrema: Extrema, classes: Classes, phases: PhaseFit | None) -> Row:
+    source, region = histogram.source, histogram.counting.region
+    notes = [classes.reason, phases.caveat if phases else "", *source.notes]
+    if isinstance(region, Shape) and not region.fits(source.width, source.height):
+        notes.append("The region reaches past the image.")
+    row: Row = {name: getattr(histogram, name) for name in ("pixels", "below", "above", *STATISTICS)}
+    row |= {
+        "status": OK,
+        "width": source.width or None,
+        "height": source.height or None,
+        "frames": source.frames if source.frame is None else 1,
+        "frame": source.frame,
+        "channel": source.channel,
+        "excluded": sum(histogram.excluded.values()),
+        "peaks": len(extrema.peaks),
+        "combed": histogram.binned.artefacts.combed,
+        "note": " ".join(filter(None, notes)),
+    }
+    lists = [
+        [peak.position for peak in extrema.peaks],
+        classes.thresholds,
+        () if classes.reason else classes.fractions,
+        *((phases.means, phases.sigmas, phases.fractions) if phases else ()),
+    ]
+    for name, values in zip(NUMBERED, lists, strict=False):
+        row |= {f"{name}_{number}": float(value) for number, value in enumerate(values, 1)}
+    return row
+
+
+def note_sizes(
+    rows: Sequence[Row], regions: Sequence[Region | None], drawn_on: tuple[int, int] | None
+) -> None:
+    """Notes each row whose shape was set for an image of another size: `drawn_on`, or the first to use it."""
+    sizes: dict[Region, tuple[int, int]] = {}
+    for row, region in zip(rows, regions, strict=True):
+        if isinstance(region, Shape) and row["status"] == OK:
+            width, height = drawn_on or sizes.setdefault(region, (row["width"], row["height"]))
+            if (width, height) != (row["width"], row["height"]):
+                row["note"] = f"{row['note']} The region was set for an image of {width}×{height}.".lstrip()
+
+
+def columns(rows: Sequence[Row]) -> list[str]:
+    used = {column for row in rows for column in row}
+    numbered = [f"{name}_{n}" for name in NUMBERED for n in range(1, len(used)) if f"{name}_{n}" in used]
+    return [*FIXED, *numbered, *(column for column in COLOURED if column in used), *LAST]
+
+
+def outcome(rows: Sequence[Row], things: str) -> str:
+    """How it went, in a few words."""
+    done = [row for row in rows if row["status"] == OK]
+    warned = sum(bool(row["note"]) for row in done)
+    return f"{len(done):,} of {len(rows):,} {things} done" + (f", {warned:,} with warnings" if warned else "")
