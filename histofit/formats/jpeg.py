@@ -1,5 +1,6 @@
 """JPEG of any depth, lossless included: Pillow reads the header, and libjpeg-turbo the pixels."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,14 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from histofit.arrays import Array
 from histofit.formats.guard import damaged
+from histofit.formats.jpeg_scans import decode_complete
 from histofit.formats.pillow import orientation
 from histofit.formats.raster import Raster
 from histofit.formats.samples import picture
 
 # At the end of its input libjpeg makes up the missing pixels, but a second start-of-image marker is
 # fatal. It reaches these only if the picture has no end; they outlast the longest segment.
-_TRIPWIRE = b"\xff\xd8" * 32_770
+_START_MARKERS = b"\xff\xd8" * 32_770
 
 
 class _Header(JpegImageFile):
@@ -55,9 +57,13 @@ def describe(path: Path) -> Raster:
 
 
 def decode_jpeg(stream: bytes, **options: Any) -> Array:
-    """Decode a JPEG stream, and refuse one that is cut short."""
+    """Decode a JPEG stream, and refuse one that is cut short or has lost a part."""
+    return decode_complete(stream, partial(_decode_to_end, **options))
+
+
+def _decode_to_end(stream: bytes, **options: Any) -> Array:
     try:
-        return imagecodecs.jpeg8_decode(stream + _TRIPWIRE, **options)
+        return imagecodecs.jpeg8_decode(stream + _START_MARKERS, **options)
     except imagecodecs.Jpeg8Error as error:
         if "two SOI" in str(error):
             raise damaged("the JPEG data ends before the picture does") from error
