@@ -1,25 +1,48 @@
 """TIFF files that must be refused, though tifffile would give some pixels for them."""
 
-import struct
+import mmap
 from pathlib import Path
 
-from tifffile import PHOTOMETRIC, TiffFile, TiffFileError, TiffPage, TiffTag
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFile, TiffFrame, TiffPage
 
-from histofit.formats.guard import damaged, unsupported
+from histofit.formats.guard import Refusal, damaged, unsupported
 from histofit.formats.known import CAMERA_RAW, RAW_SUFFIXES
+from histofit.formats.tiff.directory import Directory, entries, read_directory
 
-_MAKE, _DNG_VERSION = 271, 50706
+_WIDTH, _DEPTH, _PHOTOMETRIC, _MAKE, _DNG_VERSION, _FIBICS = 256, 258, 262, 271, 50706, 51023
 _RAW_COMPRESSIONS = {32767, 32769, 32770, 34713, 65535}  # Sony, Epson, Samsung, Nikon, Pentax
-#: Tags without which pixels are misread: depth, description, strips, palette, tiles, tables, no data.
-_ESSENTIAL = {258, 270, 273, 279, 320, 324, 325, 330, 338, 339, 347, 532, 42113}
+#: Tags without which pixels are misread.
+_ESSENTIAL = {
+    TIFF.TAGS[name]
+    for names in (
+        "ImageWidth ImageLength BitsPerSample Compression PhotometricInterpretation ImageDescription",
+        "StripOffsets SamplesPerPixel StripByteCounts PlanarConfiguration Predictor ColorMap TileOffsets",
+        "TileByteCounts SubIFDs ExtraSamples SampleFormat JPEGTables ReferenceBlackWhite GDAL_NODATA",
+    )
+    for name in names.split()
+}
+#: tifffile looks for a loop once, at this page, and goes round a longer one for ever.
+_LONGEST_LOOP = 100
 
 
 def refuse_camera_raw(tif: TiffFile, path: Path) -> None:
     """Many raw formats are a TIFF whose first page is a preview."""
-    first = tif.pages.first
+    first = require_numbers(tif.pages.first)
     named_raw = path.suffix.lower() in RAW_SUFFIXES and (_MAKE in first.tags or first.is_reduced)
     if named_raw or _DNG_VERSION in first.tags or any(map(is_sensor_data, [first, *subpages(first)])):
         raise unsupported(CAMERA_RAW)
+
+
+def require_numbers(page: TiffPage) -> TiffPage:
+    """The page, unless a tag's damaged type or count made text, a fraction or a list of a whole number."""
+    sizes = (*page.shaped, page.rowsperstrip, page.tiledepth, page.tilelength, page.tilewidth)
+    if not all(isinstance(number, int) for number in (*sizes, page.compression, page.photometric)):
+        raise _invalid(page.index)
+    return page
+
+
+def _invalid(index: int) -> Refusal:
+    return damaged(f"the tags of page {index + 1} are not valid")
 
 
 def is_sensor_data(page: TiffPage) -> bool:
@@ -29,33 +52,83 @@ def is_sensor_data(page: TiffPage) -> bool:
 
 
 def subpages(page: TiffPage) -> list[TiffPage]:
-    return [child.aspage() for child in page.pages or ()]
+    return [require_numbers(child.aspage()) for child in page.pages or ()]
 
 
-def require_all_pages(tif: TiffFile) -> None:
-    """tifffile stops at a page that is out of reach, and skips a tag that is, with only a log line."""
-    first, last = tif.pages.first, tif.pages[-1].aspage()
-    for page in (first, last):
-        following = _require_tags(tif, page)
-    # A chain that loops has lost nothing, and ScanImage does not close its own.
-    if following and following != first.offset and following != last.offset and not tif.is_scanimage:
-        raise damaged(f"it ends after page {len(tif.pages)}, and there should be more")
+def page_offsets(tif: TiffFile) -> list[int]:
+    """Where each page's directory is. Refuses a broken chain, which tifffile only logs."""
+    offsets: dict[int, None] = {}
+    last, following = None, tif.pages.first.offset
+    while following and following not in offsets and (directory := read_directory(tif, following)):
+        offsets[following] = None
+        last, following = directory, directory.following
+    # A chain that loops at its end has lost nothing, and ScanImage does not close its own.
+    loops = last and following in (tif.pages.first.offset, last.offset) and len(offsets) < _LONGEST_LOOP
+    left_open = tif.is_scanimage and following not in offsets
+    if not last or (following and not loops and not left_open):
+        raise damaged(f"it ends after page {len(offsets)}, and there should be more")
+    if not tif.is_scanimage and (len(tif.pages) < len(offsets) or _hides_pages(tif, last)):
+        raise _invalid(len(offsets) - 1)
+    for page in (tif.pages.first, tif.pages[-1].aspage()):
+        require_tags(page)
+    return list(offsets)
 
 
-def _require_tags(tif: TiffFile, page: TiffPage) -> int:
-    """Check that a page's essential tags are in the file, and give the offset of the next page."""
-    file, form = tif.filehandle, tif.tiff
-    file.seek(page.offset)
-    (count,) = struct.unpack(form.tagnoformat, file.read(form.tagnosize))
-    first = page.offset + form.tagnosize
-    end = first + count * form.tagsize
-    for offset in range(first, end, form.tagsize) if len(page.tags) < count else ():
-        try:
-            tag = TiffTag.fromfile(tif, offset=offset, validate=False)
-            lost = tag.code in _ESSENTIAL and tag.valueoffset + tag.valuebytecount > file.size
-        except (TiffFileError, KeyError):  # An unknown type: the standard says to skip the tag.
-            continue
-        if lost:
-            raise damaged(f"its {tag.name} lies past the end of the file")
-    file.seek(end)
-    return int(struct.unpack(form.offsetformat, file.read(form.offsetsize).ljust(form.offsetsize, b"\0"))[0])
+def _hides_pages(tif: TiffFile, last: Directory) -> bool:
+    """Whether the chain ends only because its last directory is wiped, in whole or in part."""
+    if not last.table:
+        # Some writers close the file with an empty directory, and Fibics puts data after it.
+        return (
+            tif.filehandle.size - last.offset > 2 * tif.tiff.tagsize and _FIBICS not in tif.pages.first.tags
+        )
+    return any(kind not in TIFF.DATA_FORMATS for _, kind, _ in entries(tif, last)) and has_unlinked_page(tif)
+
+
+def has_unlinked_page(tif: TiffFile) -> bool:
+    """Whether the last page's width and height tags occur again, later in the file.
+
+    Editors leave such remains too, so this only confirms a suspicion.
+    """
+    width = tif.pages[-1].aspage().tags.get(_WIDTH)
+    if width is None:
+        return False
+    end = width.offset + 2 * tif.tiff.tagsize
+    with mmap.mmap(tif.filehandle.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(content[width.offset : end], end) >= 0
+
+
+def require_tags(page: TiffPage) -> None:
+    """Refuse a page with an essential tag that tifffile skipped, with only a log line."""
+    tif = page.parent
+    directory = read_directory(tif, page.offset)
+    for code, kind, _ in entries(tif, directory) if directory else ():
+        if code in _ESSENTIAL and code not in page.tags:
+            fault = "lies past the end of the file" if kind in TIFF.DATA_FORMATS else "is not valid"
+            raise damaged(f"the {TIFF.TAGS[code]} of page {page.index + 1} {fault}")
+
+
+def require_other_image(page: TiffPage, main: TiffPage) -> None:
+    """Refuse a page that differs from the main one only because the tags of either are damaged."""
+    for each in page, main:
+        require_segments(each)
+    for one, other in (page, main), (main, page):
+        same_bytes = sum(one.databytecounts) == sum(other.databytecounts) > 0
+        same_side = one.imagewidth == other.imagewidth or one.imagelength == other.imagelength
+        lacks_tag = any(code in other.tags and code not in one.tags for code in (_DEPTH, _PHOTOMETRIC))
+        plain = one.compression == other.compression == COMPRESSION.NONE and not one.is_tiled
+        wrong_size = plain and same_bytes and one.nbytes != other.nbytes == sum(other.databytecounts)
+        if same_side and not one.is_mask and (lacks_tag or wrong_size):
+            raise _invalid(one.index)
+
+
+def require_segments(page: TiffPage | TiffFrame) -> None:
+    """Refuse a page whose strips or tiles are not given by lists of whole numbers."""
+    for numbers in page.dataoffsets, page.databytecounts:
+        if not isinstance(numbers, tuple | list | bytes) or not all(isinstance(n, int) for n in numbers[:1]):
+            raise _invalid(page.index)
+
+
+def require_size(page: TiffPage) -> None:
+    """Refuse a page that has no size, unless it has no pixels either."""
+    if not require_numbers(page).size and (any(page.databytecounts) or 0 in page.tags):
+        raise _invalid(page.index)

@@ -3,7 +3,9 @@
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffPage
 
+from histofit.arrays import Array
 from histofit.formats.guard import damaged, unsupported
+from histofit.formats.jpeg_scans import decode_complete
 from histofit.formats.raster import TURNS
 
 # tifffile misreads some fax pages, and lacks or only approximates the others.
@@ -19,6 +21,8 @@ _LIBTIFF_ONLY = {
 }
 _JPEG = {COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY}
 _PHOTOMETRIC, _ORIENTATION, _NODATA = 262, 274, 42113
+#: The relative error of a float that is printed with six digits, as C's %g does.
+_SIX_DIGITS = 1e-5
 
 
 class Coding:
@@ -43,7 +47,7 @@ class Coding:
         turn = page.tags.valueof(_ORIENTATION)
         self.orientation = int(turn) if turn in TURNS else 1
         self.nodata = _nodata(page.tags.valueof(_NODATA), self.dtype)
-        jpeg = page.compression in _JPEG
+        self.jpeg = jpeg = page.compression in _JPEG
         luma_chroma = page.photometric == PHOTOMETRIC.YCBCR and not (jpeg and self.interleaved == 3)
         separate_jpeg = jpeg and self.separate > 1 and page.photometric == PHOTOMETRIC.RGB
         #: Colours that only libtiff turns into RGB.
@@ -62,8 +66,17 @@ class Coding:
             -(-length // step)
             for length, step in zip(page.shaped[1:4], (self.tile_depth, *self.tile), strict=True)
         )
-        self.decode = page.decode
-        self.jpeg_header = page.jpegheader
+        self._decode = page.decode
+
+    def decode(self, data: bytes, index: int, jpeg_tables: bytes | None) -> Array:
+        """A strip or tile, as depth × rows × columns × samples."""
+
+        def decode(data: bytes) -> Array:
+            tile = self._decode(data, index, jpegtables=jpeg_tables, jpegheader=self.page.jpegheader)[0]
+            assert tile is not None
+            return tile
+
+        return decode_complete(data, lambda data: decode(data)[0])[np.newaxis] if self.jpeg else decode(data)
 
     def filler(self) -> float:
         """The value of a segment that the file leaves out. Only tiled files and maps may be sparse."""
@@ -82,7 +95,7 @@ def _nodata(text: str | None, dtype: np.dtype[np.generic]) -> tuple[float, ...]:
     if dtype.kind == "f":
         largest = float(np.finfo(dtype.name).max)
         # The extreme float is often written with too few digits to read back as itself.
-        if abs(abs(value) / largest - 1) < 1e-5:
+        if abs(abs(value) / largest - 1) < _SIX_DIGITS:
             value = largest if value > 0 else -largest
         return (np.array(value).astype(dtype).item(),)
     if dtype.kind not in "iu" or not value.is_integer():

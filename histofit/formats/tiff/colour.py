@@ -15,6 +15,7 @@ from histofit.formats.tiff.coding import Coding
 from histofit.formats.units import Scale, to_physical
 
 _INK_SET, _CMYK = 332, 1
+_IMAGEJ_SHIFT = -(2**15)
 _LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB)
 
 
@@ -57,12 +58,12 @@ def interpret(coding: Coding, imagej: dict[str, Any] | None) -> Colours:
     if (
         imagej
         and coding.dtype == np.uint16
-        and [imagej.get(key) for key in ("cf", "c0", "c1")] == [0, -32768, 1]
+        and [imagej.get(key) for key in ("cf", "c0", "c1")] == [0, _IMAGEJ_SHIFT, 1]
     ):
         # ImageJ has no signed type: it stores such values shifted, and notes the shift as a calibration.
         signed = np.dtype(np.int16)
         return replace(
-            bands, dtype=signed, convert=lambda stored: to_physical(stored, Scale(1, -32768), signed)
+            bands, dtype=signed, convert=lambda stored: to_physical(stored, Scale(1, _IMAGEJ_SHIFT), signed)
         )
     return bands
 
@@ -80,7 +81,7 @@ def _alpha(coding: Coding) -> int | None:
 
 def _palette(colormap: Array | None) -> Array:
     """Index → 8-bit RGB. The standard widens each colour to 16 bits, but some writers do not."""
-    if colormap is None:
+    if not isinstance(colormap, np.ndarray):
         raise damaged("its palette is missing")
     table = np.reshape(colormap, (3, -1)).T
     return np.ascontiguousarray(table >> 8 if table.max() > 255 else table, np.uint8)

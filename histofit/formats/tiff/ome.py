@@ -3,10 +3,11 @@
 import html
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 from tifffile import TiffFile
 
-from histofit.formats.guard import Refusal
+from histofit.formats.guard import Refusal, damaged
 from histofit.formats.stamps import Stamps, stamp
 
 _REFERENCE = re.compile(r"<(?:\w+:)?UUID\b([^>]*)>([^<]*)</(?:\w+:)?UUID>")
@@ -28,6 +29,14 @@ def require_parts(tif: TiffFile, path: Path) -> None:
     for part in _parts(tif, path).values():
         if not part.is_file():
             raise Refusal(f"is incomplete: its part {part.name} is missing. Put all parts in one folder.")
+
+
+def require_well_formed(tif: TiffFile) -> None:
+    """Without its description, the other parts would be lost, and channels taken for frames."""
+    try:
+        ElementTree.fromstring(tif.ome_metadata or "")
+    except ElementTree.ParseError as error:
+        raise damaged(f"its OME description is not valid XML ({error})") from error
 
 
 def stamp_parts(tif: TiffFile, path: Path) -> Stamps:

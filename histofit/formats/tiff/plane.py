@@ -2,6 +2,7 @@
 
 import mmap
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import imagecodecs
@@ -10,9 +11,11 @@ from tifffile import COMPRESSION, TiffFrame, TiffPage
 
 from histofit.arrays import Array, Ints
 from histofit.formats.guard import damaged
+from histofit.formats.jpeg_scans import decode_complete
 from histofit.formats.raster import TURNS, Window, whole_size
 from histofit.formats.rows import read_rows, require_length
 from histofit.formats.samples import pick
+from histofit.formats.tiff.checks import require_segments
 from histofit.formats.tiff.coding import Coding
 
 
@@ -32,6 +35,7 @@ class Plane:
 
 def locate(page: TiffPage | TiffFrame, coding: Coding, path: Path) -> Plane:
     """Find a page's pixels, and refuse it if any lie outside the file or cannot be decoded in memory."""
+    require_segments(page)
     key, offsets, lengths = coding.page, page.dataoffsets, page.databytecounts
     count = coding.separate * coding.grid[0] * coding.grid[1] * coding.grid[2]
     if not coding.whole and key.is_final and _in_one_run(offsets, lengths, key.nbytes):
@@ -58,6 +62,12 @@ def decode_whole(plane: Plane) -> Array:
     """Rows × columns × samples, through libtiff."""
     coding = plane.coding
     with plane.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if coding.jpeg and plane.segments is not None:  # libtiff would make up what a strip lacks.
+            for offset, length in plane.segments.T[plane.segments.all(axis=0)]:
+                decode_complete(
+                    content[offset : offset + length],
+                    partial(imagecodecs.jpeg8_decode, tables=plane.jpeg_tables),
+                )
         samples = np.atleast_3d(imagecodecs.tiff_decode(content, index=plane.index, asrgb=coding.as_rgb))
     if not coding.as_rgb:
         return samples.transpose(1, 2, 0) if coding.separate > 1 else samples
@@ -111,10 +121,7 @@ def _read_segments(plane: Plane, layer: int, window: Window) -> Array:
                 data = file.read(length)
                 if len(data) < length:
                     raise damaged("it ends before its last pixel")
-                tile = coding.decode(
-                    data, index, jpegtables=plane.jpeg_tables, jpegheader=coding.jpeg_header
-                )[0]
-                assert tile is not None
+                tile = coding.decode(data, index, plane.jpeg_tables)
                 values[target_rows, target_columns] = tile[level, tile_part_rows, tile_part_columns]
     return values
 

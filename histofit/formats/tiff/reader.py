@@ -14,7 +14,7 @@ from histofit.formats.guard import damaged
 from histofit.formats.raster import Fetch, Pixels, Raster, Window
 from histofit.formats.samples import WHITE_IS_ZERO, numbered, pick
 from histofit.formats.stamps import stamp
-from histofit.formats.tiff.checks import refuse_camera_raw, require_all_pages
+from histofit.formats.tiff.checks import page_offsets, refuse_camera_raw
 from histofit.formats.tiff.coding import Coding
 from histofit.formats.tiff.colour import Colours, interpret
 from histofit.formats.tiff.ome import renamed_description, stamp_parts
@@ -24,22 +24,22 @@ from histofit.formats.tiff.watched import WatchedFile
 from histofit.progress import Progress
 
 # Micro-Manager's own indexes fill gaps with zeros. The same files describe themselves as OME too.
-_FLAGS: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}
+_IGNORED_DIALECTS: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}
 
 
 def describe(path: Path, progress: Progress) -> Raster:
-    with WatchedFile(path, progress) as file, _open(file, path) as tif:
+    with WatchedFile(path, progress) as file, _open(file, path) as (tif, offsets):
         stamps = stamp_parts(tif, path)
-        frames, others = find_frames(tif, path, file.report)
-        meaning: Callable[[Coding], Colours] = cache(partial(interpret, imagej=tif.imagej_metadata))
+        frames, others = find_frames(tif, path, offsets, file.report)
+        colours_of: Callable[[Coding], Colours] = cache(partial(interpret, imagej=tif.imagej_metadata))
         for frame in frames:  # While tags can still be read.
             for plane in frame:
-                meaning(plane.coding)
+                colours_of(plane.coding)
         name = "OME-TIFF" if tif.is_ome else "ImageJ TIFF" if tif.is_imagej else "TIFF"
     first = frames[0][0]
-    coding, colours = first.coding, meaning(first.coding)
+    coding, colours = first.coding, colours_of(first.coding)
     parts = dict.fromkeys(plane.path for frame in frames for plane in frame if plane.path != path)
-    paged = len(frames[0])
+    planes_per_frame = len(frames[0])
     notes = [WHITE_IS_ZERO] if coding.photometric == PHOTOMETRIC.MINISWHITE else []
     if others:
         notes.append(f"Pages of another size or depth than the first are not counted ({others}).")
@@ -51,9 +51,11 @@ def describe(path: Path, progress: Progress) -> Raster:
         width=coding.width,
         dtype=colours.dtype,
         bits=colours.bits,
-        open_frame=lambda index: _open_frame(frames[index], meaning, len(colours.channels)),
+        open_frame=lambda index: _open_frame(frames[index], colours_of, len(colours.channels)),
         frames=len(frames),
-        channels=colours.channels if paged == 1 else numbered("channel", paged * len(colours.channels)),
+        channels=colours.channels
+        if planes_per_frame == 1
+        else numbered("channel", planes_per_frame * len(colours.channels)),
         nodata=tuple(filter(math.isfinite, coding.nodata)) if colours.convert is None else (),
         orientation=coding.orientation,
         tile=None if plain else coding.tile,
@@ -65,24 +67,25 @@ def describe(path: Path, progress: Progress) -> Raster:
 
 
 @contextmanager
-def _open(file: WatchedFile, path: Path) -> Iterator[TiffFile]:
-    with TiffFile(file, **_FLAGS) as tif:
-        if not len(tif.pages):
+def _open(file: WatchedFile, path: Path) -> Iterator[tuple[TiffFile, list[int]]]:
+    """The parsed file, and the offsets of its pages."""
+    with TiffFile(file, **_IGNORED_DIALECTS) as tif:
+        if not tif.pages:
             raise damaged("its directory of pages is missing")
         refuse_camera_raw(tif, path)
-        require_all_pages(tif)
+        offsets = page_offsets(tif)
         description = renamed_description(tif, path)
         if description is None:
-            yield tif
+            yield tif, offsets
             return
-    with TiffFile(file, offset=0, omexml=description, **_FLAGS) as tif:
-        yield tif
+    with TiffFile(file, offset=0, omexml=description, **_IGNORED_DIALECTS) as tif:
+        yield tif, offsets
 
 
-def _open_frame(frame: Frame, meaning: Callable[[Coding], Colours], per_plane: int) -> Fetch:
+def _open_frame(frame: Frame, colours_of: Callable[[Coding], Colours], per_plane: int) -> Fetch:
     @cache
     def open_plane(index: int) -> Fetch:
-        return _open_plane(frame[index], meaning(frame[index].coding))
+        return _open_plane(frame[index], colours_of(frame[index].coding))
 
     def fetch(window: Window, chosen: tuple[int, ...]) -> Pixels:
         parts = [open_plane(channel // per_plane)(window, (channel % per_plane,)) for channel in chosen]

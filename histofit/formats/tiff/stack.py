@@ -7,27 +7,41 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
+from tifffile import PHOTOMETRIC, TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
 from histofit.formats.guard import Refusal, damaged, unsupported
 from histofit.formats.known import CAMERA_RAW
 from histofit.formats.rows import require_length
-from histofit.formats.tiff.checks import is_sensor_data, subpages
+from histofit.formats.tiff.checks import (
+    has_unlinked_page,
+    is_sensor_data,
+    require_numbers,
+    require_other_image,
+    require_segments,
+    require_size,
+    require_tags,
+    subpages,
+)
 from histofit.formats.tiff.coding import Coding
-from histofit.formats.tiff.ome import require_parts
+from histofit.formats.tiff.ome import require_parts, require_well_formed
+from histofit.formats.tiff.pages import pages_with_keys
 from histofit.formats.tiff.plane import Plane, locate
 from histofit.progress import Progress
 
 #: One plane for each channel that has pages of its own.
 Frame = tuple[Plane, ...]
 
-_WITH_AXES = ("is_ome", "is_lsm", "is_stk", "is_fluoview", "is_sis", "is_qpi", "is_scanimage")
+_DIALECTS_WITH_AXES = ("is_ome", "is_lsm", "is_stk", "is_fluoview", "is_sis", "is_qpi", "is_scanimage")
+#: The main page is among this many at the start, behind at most a preview, a label and an overview.
+_LEADING_PAGES = 4
+#: An unflagged first page is a preview if it is a quarter as wide as the next or less, allowing for rounding.
+_PREVIEW_FACTOR = 3.9
 
 
-def find_frames(tif: TiffFile, path: Path, progress: Progress) -> tuple[list[Frame], int]:
+def find_frames(tif: TiffFile, path: Path, offsets: list[int], progress: Progress) -> tuple[list[Frame], int]:
     """The frames of the file's first image, and how many other full-size images it holds."""
-    finder = _Finder(tif, path, progress)
-    frames = finder.from_metadata() or finder.from_pages()
+    finder = _FrameFinder(tif, path, progress)
+    frames = finder.from_metadata() or finder.from_pages(offsets)
     if not frames:
         raise Refusal("has no pixels.")
     stack = [frame for frame in frames if _kind(frame) == _kind(frames[0])]
@@ -40,7 +54,7 @@ def _kind(frame: Frame) -> tuple[object, ...]:
 
 def _page_kind(page: TiffPage) -> tuple[object, ...]:
     # YCbCr is decoded to RGB.
-    colours = 2 if page.photometric == 6 else page.photometric
+    colours = PHOTOMETRIC.RGB if page.photometric == PHOTOMETRIC.YCBCR else page.photometric
     return page.imagelength, page.imagewidth, page.samplesperpixel, page.dtype, page.bitspersample, colours
 
 
@@ -51,7 +65,7 @@ def _is_thumbnail(small: TiffPage, large: TiffPage, factor: float) -> bool:
     return factor * width < large.imagewidth and skew <= large.imagewidth + large.imagelength
 
 
-class _Finder:
+class _FrameFinder:
     def __init__(self, tif: TiffFile, path: Path, progress: Progress) -> None:
         self.tif = tif
         self.progress = progress
@@ -64,10 +78,18 @@ class _Finder:
         tif = self.tif
         imagej = tif.imagej_metadata or {}
         promised = imagej.get("images", _declared_pages(tif.pages.first))
-        if promised == imagej.get("channels", 1) == 1 and not any(getattr(tif, flag) for flag in _WITH_AXES):
+        if promised == imagej.get("channels", 1) == 1 and not any(
+            getattr(tif, flag) for flag in _DIALECTS_WITH_AXES
+        ):
             return []
         declared = [series for series in tif.series if series.kind not in ("generic", "uniform")]
-        if not declared and promised > len(tif.pages):
+        if tif.is_ome and not any(series.kind == "ome" for series in declared):
+            require_well_formed(tif)
+        for series in declared:
+            require_numbers(series.keyframe)
+        found = declared[0].size // declared[0].keyframe.size if declared else 0
+        # A page that was split off from a stack may keep the stack's description.
+        if promised > max(found, len(tif.pages)) and (not declared or has_unlinked_page(tif)):
             raise damaged(f"it does not hold all of its {promised} slices")
         # An OME-TIFF also describes the other images of its experiment, which are in other files.
         own = [series for series in declared if self._is_here(series) and not series.keyframe.is_reduced]
@@ -75,33 +97,44 @@ class _Finder:
         self.others = sum(not _is_thumbnail(other.keyframe, own[0].keyframe, 1) for other in own) - len(alike)
         return [frame for series in alike for frame in self._frames(series)]
 
-    def from_pages(self) -> list[Frame]:
+    def from_pages(self, offsets: list[int]) -> list[Frame]:
         """Every page that is like the first full-size one. Parsed pages are not kept: they are large."""
         self.tif.pages.useframes = False
         self.tif.pages.cache = False
         main = self._main_page()
-        pages = [main] if main.is_subifd else (page.aspage() for page in self.tif.pages)
+        pages = [(main, main)] if main.is_subifd else pages_with_keys(self.tif, offsets)
         frames: list[Frame] = []
-        for number, page in enumerate(pages):
-            self.progress(number / len(self.tif.pages))
-            if is_sensor_data(page):
-                raise unsupported(CAMERA_RAW)
-            if page.is_mask != main.is_mask or page.is_reduced > main.is_reduced or not page.size:
-                continue
-            if _page_kind(page) == _page_kind(main):
-                frames += [(plane,) for plane in _levels(self._locate(page))]
-            elif not _is_thumbnail(page, main, 1):
-                self.others += 1
+        last_key, coding, other = None, None, False
+        for number, (page, key) in enumerate(pages):
+            self.progress(number / len(offsets))
+            if key is not last_key:
+                last_key, (coding, other) = key, self._classify(key, main)
+            if coding:
+                frames += [(plane,) for plane in _depth_slices(locate(page, coding, self.path))]
+            self.others += other
         return frames
+
+    def _classify(self, page: TiffPage, main: TiffPage) -> tuple[Coding | None, bool]:
+        """A page's coding if it is a frame, and whether it is another full-size image."""
+        if is_sensor_data(page):
+            raise unsupported(CAMERA_RAW)
+        require_size(page)
+        if page.is_mask != main.is_mask or page.is_reduced > main.is_reduced or not page.size:
+            return None, False
+        require_tags(page)
+        if _page_kind(page) == _page_kind(main):
+            return self._coding(page), False
+        require_other_image(page, main)
+        return None, not _is_thumbnail(page, main, 1)
 
     def _main_page(self) -> TiffPage:
         first = self.tif.pages.first
-        nearby = [first, *(page.aspage() for page in self.tif.pages[1:4])]
+        nearby = [first, *(require_numbers(page.aspage()) for page in self.tif.pages[1:_LEADING_PAGES])]
         if first.is_reduced:
             nearby += subpages(first)
         full = [page for page in nearby if page.size and not page.is_reduced and not page.is_mask] or [first]
         # Not every writer flags the preview that it puts first.
-        return next((page for page in full if _is_thumbnail(full[0], page, 3.9)), full[0])
+        return next((page for page in full if _is_thumbnail(full[0], page, _PREVIEW_FACTOR)), full[0])
 
     def _is_here(self, series: TiffPageSeries) -> bool:
         return any(page is not None and page.parent is self.tif for page in series.pages)
@@ -111,7 +144,7 @@ class _Finder:
         planes: list[list[Plane]] = []
         for plane in self._planes(series, count):
             self.progress(len(planes) / count)
-            planes.append(_levels(plane))
+            planes.append(_depth_slices(plane))
         # The leading axes are those that run over pages, not within one.
         leading = next((n for n in range(series.ndim) if math.prod(series.shape[:n]) == count), 0)
         order = np.arange(count).reshape(series.shape[:leading] or (count,))
@@ -127,6 +160,7 @@ class _Finder:
         key = series.keyframe
         if count > 1 and series.kind in ("imagej", "shaped", "stk") and series.dataoffset is not None:
             # The planes follow one another, and past 4 GB only the first has a directory.
+            require_segments(key)
             start, coding = series.dataoffset, self._coding(key)
             require_length(self.path, start + count * key.nbytes)
             return (Plane(self.path, coding, 0, start=start + n * key.nbytes) for n in range(count))
@@ -142,14 +176,15 @@ class _Finder:
         return locate(page, self._coding(page.keyframe), path)
 
     def _coding(self, page: TiffPage) -> Coding:
-        palette = page.colormap.tobytes() if page.photometric == 3 and page.colormap is not None else None
+        indexed = page.photometric == PHOTOMETRIC.PALETTE
+        palette = np.asarray(page.colormap).tobytes() if indexed else None
         key = (page.hash, page.parent.byteorder, palette)
         if key not in self._codings:
             self._codings[key] = Coding(page)
         return self._codings[key]
 
 
-def _levels(plane: Plane) -> list[Plane]:
+def _depth_slices(plane: Plane) -> list[Plane]:
     return [plane, *(replace(plane, level=level) for level in range(1, plane.coding.depth))]
 
 
