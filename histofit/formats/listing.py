@@ -20,6 +20,8 @@ class Kind(Enum):
     IMAGE = auto()
     #: A mask or figure that histofit wrote.
     EXPORT = auto()
+    #: Neither its name nor its content tells.
+    UNKNOWN = auto()
     OTHER = auto()
 
 
@@ -47,7 +49,17 @@ def _classify(folder: Path, known: Mapping[Path, Kind], progress: Progress) -> d
     for number, path in enumerate(paths):
         progress(number / len(paths))
         kinds[path] = known.get(path) or _kind(path)
+    # A slice with no suffix, once it is emptied or cut short, is known only by the names of the others.
+    patterns = {_name_pattern(path) for path in paths if kinds[path] is Kind.IMAGE}
+    for path in paths:
+        if kinds[path] is Kind.UNKNOWN and _name_pattern(path) in patterns:
+            kinds[path] = Kind.IMAGE
     return kinds
+
+
+def _name_pattern(path: Path) -> tuple[str, ...]:
+    """What is left of a name without its numbers, which may be hexadecimal or a DICOM UID."""
+    return tuple(re.split(r"[a-f]*\d[\da-f]*(?:\.\d+)*", path.name.lower()))
 
 
 def _kind(path: Path) -> Kind:
@@ -56,7 +68,7 @@ def _kind(path: Path) -> Kind:
         return Kind.OTHER
     if written_by_histofit(path):
         return Kind.EXPORT
-    return Kind.IMAGE if name.endswith(SUFFIXES + OTHER_SUFFIXES) or _holds_image(path) else Kind.OTHER
+    return Kind.IMAGE if name.endswith(SUFFIXES + OTHER_SUFFIXES) or _holds_image(path) else Kind.UNKNOWN
 
 
 def _holds_image(path: Path) -> bool:
