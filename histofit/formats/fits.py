@@ -17,19 +17,28 @@ from histofit.formats.raster import Fetch, Pixels, Raster, Window, whole_size
 from histofit.formats.rows import read_rows, require_length
 from histofit.formats.signatures import is_gzipped
 from histofit.formats.units import Scale, physical_type, physical_value, to_physical
+from histofit.progress import Progress
 
+#: Inflated between two reports of progress, in some 10 ms.
+_INFLATE_BYTES = 1 << 20
 #: Gives the stored values of some rows of a frame.
 Rows = Callable[[int, slice], Array]
 
 
-def describe(path: Path) -> Raster:
+def describe(path: Path, progress: Progress) -> Raster:
+    if is_gzipped(path):
+        _require_checksum(path, progress)
     index, hdu, offset, others = _find_image(path)
     header = hdu.header
     shape = (1,) * (2 - len(hdu.shape)) + tuple(hdu.shape)
     *leading, height, width = shape
     depth = header["BITPIX"]
+    if depth not in (8, 16, 32, 64, -32, -64) or any(type(length) is not int for length in shape):
+        raise damaged("its depth or size is not valid")
     stored = np.dtype(f">{'u' if depth == 8 else 'i' if depth > 0 else 'f'}{abs(depth) // 8}")
     scale = Scale(header.get("BSCALE", 1), header.get("BZERO", 0))
+    if not all(isinstance(number, int | float) for number in scale):
+        raise damaged("its BSCALE or BZERO is not a number")
     dtype, bits = physical_type(stored, abs(depth), [scale])
     blank = header.get("BLANK")
     has_blank = depth > 0 and isinstance(blank, int) and np.iinfo(stored).min <= blank <= np.iinfo(stored).max
@@ -58,6 +67,19 @@ def describe(path: Path) -> Raster:
         nodata=(physical_value(blank, scale, dtype),) if has_blank else (),
         notes=(f"The file holds {others + 1} images. Only the first is counted.",) if others else (),
     )
+
+
+def _require_checksum(path: Path, progress: Progress) -> None:
+    """gzip checks it at the end of the stream, which reading the pixels does not reach."""
+    size = path.stat().st_size
+    with path.open("rb") as file, gzip.GzipFile(fileobj=file) as stream:
+        try:
+            while stream.read(_INFLATE_BYTES):
+                progress(file.tell() / size)
+        except gzip.BadGzipFile as error:
+            # Other bytes after a stream that has passed its check do no harm.
+            if not str(error).startswith("Not a gzipped file"):
+                raise damaged(f"it fails its gzip checksum ({error})") from error
 
 
 def _open(file: io.BufferedReader, **options: Any) -> Any:
@@ -104,7 +126,7 @@ def _is_image(hdu: Any) -> bool:
 def _plain_rows(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Rows:
     height, width = shape[-2:]
     # One stream for all reads, so that going through a gzipped cube inflates it once.
-    stream = gzip.GzipFile(fileobj=_Reopened(path)) if is_gzipped(path) else None
+    stream = gzip.GzipFile(fileobj=_ReopeningFile(path)) if is_gzipped(path) else None
     lock = threading.Lock()
 
     def rows(frame: int, span: slice) -> Array:
@@ -130,7 +152,7 @@ def _compressed_rows(path: Path, index: int, shape: tuple[int, ...]) -> Rows:
     return rows
 
 
-class _Reopened(io.RawIOBase):
+class _ReopeningFile(io.RawIOBase):
     """A file that keeps its position between reads, but no handle."""
 
     def __init__(self, path: Path) -> None:

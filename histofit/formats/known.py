@@ -61,6 +61,7 @@ FORMATS = (
         rb"SIMPLE  =",
         ".fits .fit .fts .fz .fits.gz .fit.gz .fts.gz",
         "fits:describe",
+        reports_progress=True,
         reads_gzip=True,
     ),
 )

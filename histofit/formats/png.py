@@ -1,6 +1,7 @@
 """PNG of any depth. An animation gives the picture that a still viewer shows."""
 
 import struct
+import zlib
 from pathlib import Path
 
 import imagecodecs
@@ -16,6 +17,8 @@ _GRAY, _PALETTE = 0, 3
 _SAMPLES = {_GRAY: 1, 2: 3, _PALETTE: 3, 4: 2, 6: 4}
 # Pillow does not tell the depth, and rejects files for the sake of their text chunks.
 _HEADER = struct.Struct(">12x4sIIBB")
+_CHUNK = struct.Struct(">I4s")
+_SIGNATURE_SIZE, _CHECKSUM_SIZE = 8, 4
 
 
 def describe(path: Path) -> Raster:
@@ -25,7 +28,9 @@ def describe(path: Path) -> Raster:
         raise damaged("its PNG header is not valid")
 
     def decode() -> Array:
-        samples = imagecodecs.png_decode(path.read_bytes())
+        stream = path.read_bytes()
+        _require_transparency(stream)
+        samples = imagecodecs.png_decode(stream)
         if kind == _GRAY and depth < 8:
             samples >>= 8 - depth  # libpng stretches to 8 bits by repeating the stored ones.
         return samples
@@ -39,6 +44,21 @@ def describe(path: Path) -> Raster:
         bits=8 if kind == _PALETTE else depth,
         orientation=_orientation(path),
     )
+
+
+def _require_transparency(stream: bytes) -> None:
+    """libpng drops a tRNS chunk that fails its checksum, and the pixels that it hides would be counted."""
+    start = _SIGNATURE_SIZE
+    while start + _CHUNK.size <= len(stream):
+        length, name = _CHUNK.unpack_from(stream, start)
+        if name == b"IDAT":
+            return
+        end = start + _CHUNK.size + length
+        start = end + _CHECKSUM_SIZE
+        # The checksum covers the name, and so also tells a tRNS chunk whose name is damaged.
+        sums_as_trns = zlib.crc32(b"tRNS" + stream[end - length : end]) == int.from_bytes(stream[end:start])
+        if sums_as_trns != (name == b"tRNS"):
+            raise damaged("its transparency fails its checksum")
 
 
 def _orientation(path: Path) -> int:

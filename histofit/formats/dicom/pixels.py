@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pydicom
 from pydicom import encaps, uid
@@ -11,15 +11,27 @@ from pydicom.pixels.utils import as_pixel_options, get_j2k_parameters
 
 from histofit.arrays import Array
 from histofit.formats.dicom.codecs import decoder_for
-from histofit.formats.guard import Refusal, damaged
+from histofit.formats.guard import Refusal, damaged, unsupported
 from histofit.formats.rows import require_length
 
 _KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+#: A fragment starts with its tag and length.
+_ITEM_HEADER_SIZE = 8
+#: The first bytes of JPEG or JPEG-LS, and of JPEG 2000.
+_FRAME_STARTS = (b"\xff\xd8\xff", b"\xff\x4f\xff")
 
 
 def pixel_keyword(dataset: pydicom.Dataset) -> str:
     if "Rows" not in dataset:
         raise Refusal("holds no image: it is a DICOM report, plan or index, or it is cut short.")
+    for name in ("Rows", "Columns", "BitsAllocated"):
+        if not isinstance(dataset.get(name), int):
+            raise damaged(f"its element {name} is missing or is not a number")
+    for name in ("SamplesPerPixel", "BitsStored"):
+        if not isinstance(dataset.get(name) or 0, int):
+            raise damaged(f"its element {name} is not a number")
+    if dataset.BitsAllocated not in (1, 8, 16, 32, 64):
+        raise unsupported(f"DICOM with {dataset.BitsAllocated} bits to a sample")
     if keyword := next((keyword for keyword in _KEYWORDS if keyword in dataset), None):
         return keyword
     raise damaged("its pixel data is missing or incomplete")
@@ -44,6 +56,8 @@ def frame_reader(path: Path, dataset: pydicom.Dataset, frames: int) -> tuple[Cal
             fragments = encaps.parse_fragments(file)[1]
             if len(fragments) < frames:
                 raise damaged(f"it holds {len(fragments)} of its {frames} frames")
+            if len(fragments) > frames:
+                _require_declared(_count_frames(file, fragments, syntax), frames)
             if syntax in uid.JPEG2000TransferSyntaxes:
                 file.seek(fragments[0])
                 stream = next(encaps.generate_fragments(file))
@@ -52,6 +66,10 @@ def frame_reader(path: Path, dataset: pydicom.Dataset, frames: int) -> tuple[Cal
         needed = _plain_length(options)
         if element.length < needed:
             raise damaged(f"its pixels need {needed:,} bytes, and it declares {element.length:,}")
+        # Padding is common, but beyond the byte that makes a length even, it is no whole number of frames.
+        held, rest = divmod(element.length, max(1, _plain_length(one_frame)))
+        if element.length > needed + 1 and rest <= 1:
+            _require_declared(held, frames)
         if not syntax.is_deflated:
             require_length(path, offset + needed)
 
@@ -68,6 +86,20 @@ def frame_reader(path: Path, dataset: pydicom.Dataset, frames: int) -> tuple[Cal
             return decoder.as_array(single, index=0, **one_frame)[0]
 
     return read, min(bits, dataset.BitsAllocated)
+
+
+def _count_frames(file: BinaryIO, fragments: list[int], syntax: uid.UID) -> int:
+    """A frame may take several fragments, except in RLE."""
+    count = 0
+    for fragment in fragments:
+        file.seek(fragment + _ITEM_HEADER_SIZE)
+        count += syntax == uid.RLELossless or file.read(3) in _FRAME_STARTS
+    return count
+
+
+def _require_declared(held: int, frames: int) -> None:
+    if held > frames:
+        raise damaged(f"it holds {held} frames, and declares {frames}")
 
 
 def _options(dataset: pydicom.Dataset) -> dict[str, Any]:
