@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from histofit.arrays import Array
 from histofit.formats.guard import Refusal
 from histofit.formats.raster import Fetch, Pixels, Raster, Window
-from histofit.formats.samples import channel_names, pick, split_alpha
+from histofit.formats.samples import MOST_COLOUR_SAMPLES, channel_names, pick, split_alpha
 
 
 def describe(source: ArrayLike) -> Raster:
@@ -48,6 +48,6 @@ def _as_stack(array: Array) -> Array:
     """A view as frames × rows × columns × samples."""
     if not 1 <= array.ndim <= 4:
         raise Refusal(f"has {array.ndim} dimensions. Give a path, or an array with 1 to 4 dimensions.")
-    if array.ndim < 3 or (array.ndim == 3 and array.shape[-1] > 4):
+    if array.ndim < 3 or (array.ndim == 3 and array.shape[-1] > MOST_COLOUR_SAMPLES):
         array = array[..., np.newaxis]
     return array[(np.newaxis,) * (4 - array.ndim)]

@@ -28,7 +28,7 @@ def describe(folder: Path, progress: Progress) -> Raster:
     dtype = np.result_type(*{raster.dtype for raster in slices.values()})
     same_nodata = len({raster.nodata for raster in slices.values()}) == 1
     notes = dict.fromkeys(note for raster in slices.values() for note in raster.notes)
-    if len({raster.place[:1] for raster in slices.values()}) > 1:
+    if len({raster.sort_key[:1] for raster in slices.values()}) > 1:
         notes["The folder holds several DICOM series, which are counted together."] = None
     reopen = lru_cache(maxsize=2)(file.describe)
 
@@ -94,7 +94,7 @@ def _slices(listed: dict[Path, Kind], progress: Progress) -> dict[Path, Raster]:
         slices[path] = raster if keep else replace(raster, open_frame=first.open_frame)
     if not slices:
         raise Refusal("has no images in it. Choose the folder that holds the slices themselves.")
-    return dict(sorted(slices.items(), key=lambda item: item[1].place))
+    return dict(sorted(slices.items(), key=lambda item: item[1].sort_key))
 
 
 def _require_alike(raster: Raster, first: Raster) -> None:

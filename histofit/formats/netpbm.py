@@ -11,6 +11,7 @@ from histofit.formats.rows import read_rows, require_length
 from histofit.formats.samples import WHITE_IS_ZERO, channel_names, ink_to_rgb, picture, split_alpha
 
 _PLAIN_ROWS = ("P5", "P6", "P7", "Pf", "PF", "PF4")
+#: As an EXIF orientation. PFM stores its last row first.
 _BOTTOM_UP = 4
 
 

@@ -13,6 +13,7 @@ from histofit.formats.guard import Refusal, damaged, reading
 from histofit.formats.image import GRAY, Block, Image
 from histofit.formats.stamps import Stamps, first_changed, unchanged
 
+#: The most in one block: enough that a call costs little, and few enough to bound memory and to stop soon.
 BLOCK_SAMPLES = 1 << 23
 BLOCK_BYTES = 1 << 25
 #: The most that is decoded in one piece. A 200-megapixel photograph fits even as 16-bit RGBA.
@@ -66,7 +67,7 @@ class Raster:
     slices_changed: Callable[[], bool] = lambda: False
     notes: tuple[str, ...] = ()
     #: Sorts the slices of a folder, ahead of their names.
-    place: tuple[float, ...] = ()
+    sort_key: tuple[float, ...] = ()
 
     def files_of(self, frame: int) -> tuple[Path, ...]:
         return self.frame_files[frame] if self.frame_files else tuple(self.stamps)
@@ -87,6 +88,8 @@ def whole_size(height: int, width: int, samples: int, bits: int) -> int:
 def to_image(raster: Raster, name: str, path: Path | None = None) -> Image:
     if min(raster.height, raster.width, raster.frames) < 1:
         raise Refusal("has no pixels.")
+    if raster.tile and min(raster.tile) < 1:
+        raise damaged("its tiles have no size")
     dtype = _working_dtype(raster.dtype)
     rows, columns = _block_shape(raster, dtype)
     transposed = _turn(raster)[2]
@@ -103,7 +106,7 @@ def to_image(raster: Raster, name: str, path: Path | None = None) -> Image:
             with unchanged(stamps), reading(name):
                 values, opaque = fetch(window, channels)
                 values = values.astype(dtype, copy=False)
-                _check(values, window, raster.bits)
+                _require_as_declared(values, window, raster.bits)
             yield Block(
                 top, left, _upright(values, raster), None if opaque is None else _upright(opaque, raster)
             )
@@ -137,7 +140,7 @@ def _working_dtype(stored: np.dtype[Any]) -> np.dtype[Any]:
     raise Refusal(f"holds values of type {stored}, and only real numbers can be counted.")
 
 
-def _check(values: Array, window: Window, bits: int) -> None:
+def _require_as_declared(values: Array, window: Window, bits: int) -> None:
     if values.shape[:2] != tuple(span.stop - span.start for span in window):
         raise damaged("its pixels do not have the size that its header gives")
     if values.dtype.kind == "u" and bits < 8 * values.itemsize and int(values.max()) >> bits:

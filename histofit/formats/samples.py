@@ -12,6 +12,8 @@ from histofit.formats.image import GRAY, RGB
 from histofit.formats.raster import Fetch, Pixels, Raster, Window, whole_size
 
 WHITE_IS_ZERO = "The file shows its lowest value as white. Values are counted as they are stored."
+#: Red, green, blue and alpha.
+MOST_COLOUR_SAMPLES = 4
 
 
 def numbered(word: str, count: int, first: int = 1) -> tuple[str, ...]:
@@ -20,7 +22,7 @@ def numbered(word: str, count: int, first: int = 1) -> tuple[str, ...]:
 
 def channel_names(samples: int) -> tuple[str, ...]:
     """Where only their number is known: gray or RGB, each perhaps with alpha, or else bands."""
-    return GRAY if samples <= 2 else RGB if samples <= 4 else numbered("band", samples)
+    return GRAY if samples <= 2 else RGB if samples <= MOST_COLOUR_SAMPLES else numbered("band", samples)
 
 
 def pick(samples: Array, chosen: tuple[int, ...]) -> Array:

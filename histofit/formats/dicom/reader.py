@@ -15,9 +15,12 @@ from histofit.formats.raster import Fetch, Pixels, Raster, Window, whole_size
 from histofit.formats.samples import WHITE_IS_ZERO, pick
 from histofit.formats.units import Scale, physical_type, physical_value, to_physical
 
+#: Longer elements, above all the pixels, are read only when they are asked for.
+_DEFERRED_BYTES = 1024
+
 
 def describe(path: Path) -> Raster:
-    dataset = pydicom.dcmread(path, force=True, defer_size=1024)
+    dataset = pydicom.dcmread(path, force=True, defer_size=_DEFERRED_BYTES)
     stored = _stored_dtype(dataset)
     frames = dataset.NumberOfFrames = max(1, int(_number(dataset, "NumberOfFrames", 1)))
     samples = dataset.get("SamplesPerPixel") or 1
@@ -61,7 +64,11 @@ def describe(path: Path) -> Raster:
         nodata=nodata,
         held=held,
         notes=(WHITE_IS_ZERO,) if dataset.get("PhotometricInterpretation") == "MONOCHROME1" else (),
-        place=(_number(dataset, "SeriesNumber", 0), _depth(dataset), _number(dataset, "InstanceNumber", 0)),
+        sort_key=(
+            _number(dataset, "SeriesNumber", 0),
+            _position(dataset),
+            _number(dataset, "InstanceNumber", 0),
+        ),
     )
 
 
@@ -120,7 +127,7 @@ def _padding(dataset: pydicom.Dataset, stored: np.dtype[Any]) -> tuple[int, int]
     return (min(ends), max(ends)) if ends else None
 
 
-def _depth(dataset: pydicom.Dataset) -> float:
+def _position(dataset: pydicom.Dataset) -> float:
     """The slice's position along its own normal."""
     try:
         across, down = np.array(dataset.ImageOrientationPatient, float).reshape(2, 3)
