@@ -230,3 +230,11 @@ def test_compressed_fits_with_a_negative_tile_is_not_counted_as_empty(path):
     path.write_bytes(re.sub(rb"(ZTILE2  = +) 1", rb"\1-3", path.read_bytes()))
     with pytest.raises(HistofitError, match="is damaged"):
         list(open_image(path).read(0, (0,)))
+
+
+def test_tiff_that_ends_before_the_pages_that_it_describes(path):
+    tifffile.imwrite(path, noise(5, 20, 30), compression="zlib")
+    with tifffile.TiffFile(path) as tif:
+        link = tif.pages[2].offset + 2 + 12 * len(tif.pages[2].aspage().tags)
+    overwrite(path, link, bytes(path.stat().st_size - link))
+    assert "all of its 5 slices" in refusal(path)

@@ -89,7 +89,8 @@ class _FrameFinder:
             require_numbers(series.keyframe)
         found = declared[0].size // declared[0].keyframe.size if declared else 0
         # A page that was split off from a stack may keep the stack's description.
-        if promised > max(found, len(tif.pages)) and (not declared or has_unlinked_page(tif)):
+        split_off = bool(declared) and len(tif.pages) == 1
+        if promised > max(found, len(tif.pages)) and (not split_off or has_unlinked_page(tif)):
             raise damaged(f"it does not hold all of its {promised} slices")
         # An OME-TIFF also describes the other images of its experiment, which are in other files.
         own = [series for series in declared if self._is_here(series) and not series.keyframe.is_reduced]
