@@ -152,6 +152,7 @@ def test_one_column_of_counts_is_numbered_from_zero(text):
         ("value,a,b\n0,5,\n1,7,\n2,3,", "no numbers: 'b'"),
         ("value,count\n0,5\n1,\n2,3", "from row 3, were read as 0"),
         (FORMS["total"], "Row 14"),
+        ("0,10,5\n1,20,9\n2,30,2", "bins' starts"),
         (FORMS["percent"], "'%'"),
     ],
 )
@@ -193,6 +194,16 @@ def test_rounded_starts_with_rows_left_out():
     np.testing.assert_allclose(table.edges, edges, rtol=0, atol=2e-4)
     np.testing.assert_array_equal(table.columns["count"], counts)
     assert table.notes == ("Bins with no row were read as 0: 42 of 256.",)
+
+
+def test_a_tail_whose_gaps_grow_is_not_taken_for_widening_bins():
+    assert len(parse_table(at(*range(30), 31, 34, 39)).columns["count"]) == 40
+
+
+def test_only_the_first_sheets_are_searched(tmp_path):
+    path = workbook(tmp_path / "book.xlsx", **{f"Notes {n}": [["text"]] for n in range(10)}, Counts=ROWS)
+    with pytest.raises(HistofitError, match="first 10 sheets"):
+        read_table(path)
 
 
 def test_imagej_lists_calibrated_values_beside_their_levels():

@@ -17,6 +17,8 @@ WIDTH_SLACK = 0.02
 EXACT = 1e-6
 #: This many gaps, each at least as long as the one before, are bins that widen and not rows left out.
 WIDENING_GAPS = 3
+#: Unless they are less than this share of the steps, as in a tail that thins out.
+WIDENING_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def _places(x: Floats, rows: Ints, *, levels: bool) -> Floats:
     sizes, counts = np.unique(jumps, return_counts=True)
     # Any whole levels may be missing. Of other bins, the usual step is one bin.
     usual = sizes[counts.argmax()] == 1 or (levels and digit == smallest == 1)
-    widening = levels and (np.diff(jumps) >= 0).all() and np.count_nonzero(jumps > 1) >= WIDENING_GAPS
+    many_gaps = np.count_nonzero(jumps > 1) >= max(WIDENING_GAPS, WIDENING_SHARE * len(jumps))
+    widening = levels and many_gaps and (np.diff(jumps) >= 0).all()
     if not usual or widening or _misfit(x, places) > _slack(x, places):
         raise _uneven(x, rows)
     return places

@@ -85,6 +85,8 @@ def _table(rows: list[Row], name: str, kind: str, usual_mark: str | None) -> Tab
         notes.append("No column gives the bins' values, so they are numbered from 0.")
         if (skipped := numbers[:-1][np.diff(numbers) > 1] + 1).size:
             notes.append(f"Row {skipped[0]} is empty, and empty rows are not bins. Write 0 for an empty bin.")
+    elif axis.index is not None and not any(layout.headings.values()):
+        notes.append("With no header, the second column was read as the bins' starts, as ImageJ lists them.")
     edges, bins = even_bins(axis, numbers)
     series, series_notes = named_series(columns, numbers)
     size = len(edges) - 1

@@ -13,6 +13,8 @@ from histofit.formats.table.spelling import is_number
 ZIP_START = b"PK\x03\x04"
 #: Workbooks before Excel 2007 start like this, and so do those with a password.
 OLE_START = b"\xd0\xcf\x11\xe0"
+#: Each sheet may take as long as the largest table, so their number is limited too.
+SEARCHED_SHEETS = 10
 _MAIN_PART = "xl/workbook.xml"
 
 
@@ -35,10 +37,14 @@ def sheet_rows(data: bytes) -> tuple[list[Row], list[str]]:
 
     with closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book:
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        for sheet in sheets:
+        for sheet in sheets[:SEARCHED_SHEETS]:
             rows = _rows(sheet)
             if sum(_is_mostly_numbers(row) for row in rows) > 1:
                 return rows, [f"Of {len(sheets)} sheets, {sheet.title!r} was read."] if sheets[1:] else []
+    if sheets[SEARCHED_SHEETS:]:
+        raise Refusal(
+            f"has no rows of numbers in its first {SEARCHED_SHEETS} sheets. Move the table forward."
+        )
     return [], []
 
 
