@@ -17,13 +17,14 @@ NO_DISPLAY = "Start histofit from a desktop, or use `histofit fit` or `histofit 
 def application(*, offscreen: bool) -> "QCoreApplication":
     """The running application, or a new one. PySide keeps it alive."""
     try:
-        from PySide6 import QtCore, QtWidgets
+        from PySide6 import QtCore, QtGui, QtWidgets
     except ImportError as error:
         raise HistofitError(_missing(error)) from None
     if running := QtWidgets.QApplication.instance():
         return running
     arguments = ["histofit"]
-    if sys.platform == "linux" and offscreen:
+    # On Windows the offscreen platform finds no fonts, and the usual one needs no display.
+    if offscreen and sys.platform != "win32":
         arguments += ["-platform", "offscreen"]
     elif sys.platform == "linux" and not any(
         map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
@@ -40,6 +41,9 @@ def application(*, offscreen: bool) -> "QCoreApplication":
     app = QtWidgets.QApplication(arguments)
     QtCore.qInstallMessageHandler(previous)
     app.setStyle("Fusion")
+    if offscreen and sys.platform == "darwin":
+        # The platform asks for "Sans Serif", which macOS lacks: Qt would search every font, and warn.
+        app.setFont(QtGui.QFont("Helvetica Neue", app.font().pointSize()))
     return app
 
 
