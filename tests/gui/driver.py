@@ -59,9 +59,11 @@ class Driver:
         data, onto = QMimeData(), onto or self.window
         data.setUrls([QUrl(p) if isinstance(p, str) else QUrl.fromLocalFile(p) for p in places])
         at = QPointF(onto.mapTo(self.window, onto.rect().center()))
-        QApplication.sendEvent(
-            self.window.windowHandle(), QDragEnterEvent(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
-        )
+        try:
+            enter = QDragEnterEvent(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+        except TypeError:  # Older Qt takes only whole pixels, which newer Qt deprecates.
+            enter = QDragEnterEvent(at.toPoint(), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+        QApplication.sendEvent(self.window.windowHandle(), enter)
         QApplication.sendEvent(
             self.window.windowHandle(), QDropEvent(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
         )
