@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import skimage
+import skimage.data
 from PIL import Image
 from scipy.special import ndtr
 
@@ -64,7 +64,7 @@ def mixture(name: str, bins: int = 256) -> Floats:
 
 def photograph(name: str, rng: np.random.Generator | None = None) -> Floats:
     """The probabilities of an image's grey levels; with `rng`, of a random crop to 80% of each side."""
-    with Image.open(Path(skimage.__file__).parent / "data" / name) as image:
+    with Image.open(Path(skimage.data.data_dir, name)) as image:
         pixels = np.asarray(image.convert("L"))
     if rng:
         rows, columns = (slice(at := rng.integers(side // 5), at + side * 4 // 5) for side in pixels.shape)
