@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
@@ -9,7 +10,14 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from product import PROJECT, ROOT
 
-REQUIREMENTS = [Requirement(line) for line in PROJECT["dependencies"]]
+
+def applicable(lines: Iterable[str]) -> list[Requirement]:
+    """The requirements that hold on this system, with no extras."""
+    requirements = map(Requirement, lines)
+    return [each for each in requirements if not each.marker or each.marker.evaluate({"extra": ""})]
+
+
+REQUIREMENTS = applicable(PROJECT["dependencies"])
 
 #: imagecodecs loads each codec by name on first use. These are the ones that our readers come to ask for.
 CODECS = (
@@ -64,11 +72,10 @@ def foreign_modules() -> list[str]:
     """Whatever else is installed: our libraries would pull in matplotlib or pandas if they could."""
     needed, waiting = {"histofit", "pyinstaller", "pyinstaller-hooks-contrib"}, list(REQUIREMENTS)
     while waiting:
-        requirement = waiting.pop()
-        name = canonicalize_name(requirement.name)
-        if name not in needed and (not requirement.marker or requirement.marker.evaluate({"extra": ""})):
+        name = canonicalize_name(waiting.pop().name)
+        if name not in needed:
             needed.add(name)
-            waiting += map(Requirement, metadata.requires(name) or ())
+            waiting += applicable(metadata.requires(name) or ())
     return [
         module
         for module, owners in metadata.packages_distributions().items()

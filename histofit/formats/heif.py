@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pi_heif
 
 from histofit.arrays import Array
+from histofit.formats.guard import Refusal
 from histofit.formats.pillow import orientation, to_array
 from histofit.formats.raster import Raster, whole_size
 from histofit.formats.samples import picture
@@ -50,7 +50,7 @@ def describe_avif(path: Path) -> Raster:
         frames, bits = header.n_frames, 12
         try:
             bits = _open(path).info["bit_depth"]
-        except Exception:  # libheif is the stricter of the two, so the pixels have to tell.
+        except Exception:  # libheif is absent, or the stricter of the two, so the pixels have to tell.
             pixels = decode()
             bits = 8 if pixels.itemsize == 1 else 10 if pixels.max() < 1024 else 12
         return picture(
@@ -65,4 +65,11 @@ def describe_avif(path: Path) -> Raster:
 
 
 def _open(path: Path) -> Any:
+    try:
+        import pi_heif
+    except ModuleNotFoundError:
+        raise Refusal(
+            "is a HEIC picture, and the decoder for those (pi-heif-decoder) is not installed. "
+            "Export it as TIFF or PNG."
+        ) from None
     return pi_heif.open_heif(path.read_bytes(), convert_hdr_to_8bit=False, hdr_to_16bit=False)

@@ -9,6 +9,7 @@ from histofit.gui.widgets.basic import column, described, dialog_buttons, label,
 from histofit.machine import resource
 from histofit.version import __version__
 
+HEIC_DECODER = "pi-heif-decoder"
 LIBRARIES = {
     "PySide6-Essentials": "LGPL-3.0, as is Qt",
     "pyqtgraph": "MIT",
@@ -19,9 +20,10 @@ LIBRARIES = {
     "imagecodecs": "BSD-3-Clause",
     "tifffile": "BSD-3-Clause",
     "netpbmfile": "BSD-3-Clause",
-    "pi-heif": "BSD-3-Clause; libheif and libde265 are LGPL-3.0",
+    HEIC_DECODER: "BSD-3-Clause; libheif and libde265 are LGPL-3.0",
     "pydicom": "MIT",
     "astropy": "BSD-3-Clause",
+    "openpyxl": "MIT",
     "lazy-loader": "BSD-3-Clause",
     "tqdm": "MPL-2.0 and MIT",
 }
@@ -31,12 +33,21 @@ def versions() -> str:
     return f"histofit {__version__}, Python {platform.python_version()}, {platform.platform()}"
 
 
+def _library(name: str) -> str:
+    try:
+        return f"{name} {metadata.version(name)}: {LIBRARIES[name]}"
+    except metadata.PackageNotFoundError:
+        if name != HEIC_DECODER:
+            raise
+        return f"{name} is not installed, so HEIC pictures are refused."
+
+
 class AboutDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("About histofit")
         lines = [versions(), ""]
-        lines += [f"{name} {metadata.version(name)}: {licence}" for name, licence in LIBRARIES.items()]
+        lines += map(_library, LIBRARIES)
         lines += ["", "The LGPL libraries are separate, unmodified files that you may replace."]
         # Only the packaged app bundles libraries; pip installs each with its own licence text.
         if (bundled := resource("licences.txt")).exists():
