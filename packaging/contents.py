@@ -2,6 +2,7 @@
 
 import re
 import sys
+import sysconfig
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
@@ -9,6 +10,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from product import PROJECT, ROOT
+from PyInstaller import isolated
+from PyInstaller.depend.bindepend import get_imports
+from PyInstaller.utils.hooks import collect_data_files
 
 
 def applicable(lines: Iterable[str]) -> list[Requirement]:
@@ -19,13 +23,12 @@ def applicable(lines: Iterable[str]) -> list[Requirement]:
 
 REQUIREMENTS = applicable(PROJECT["dependencies"])
 
-#: imagecodecs loads each codec by name on first use. These are the ones that our readers come to ask for.
+#: The public names of the decoders in imagecodecs that our readers call, themselves or through tifffile.
 CODECS = (
-    *("imagecodecs", "_shared", "_shared_cython", "_imcd", "_jpeg8", "_ljpeg", "_jpegsof3", "_jpegls"),
-    *("_jpeg2k", "_jpegxl", "_jpegxr", "_png", "_avif", "_webp", "_tiff", "_ccitt", "_zlib", "_deflate"),
-    *("_zstd", "_lzma", "_lerc"),
+    *("jpeg", "jpeg8", "ljpeg", "jpegsof3", "jpegls", "jpeg2k", "jpegxl", "jpegxr", "png", "avif", "webp"),
+    *("tiff", "ccittrle", "ccittfax3", "ccittfax4", "zlib", "deflate", "zstd", "lzma", "lerc", "lzw", "eer"),
+    *("packbits", "packints", "bitorder", "delta", "floatpred", "float24"),
 )
-HIDDEN_IMPORTS = [f"imagecodecs.{name}" for name in CODECS]
 DATA = [
     (str(ROOT / "resources"), "histofit/resources"),
     (str(ROOT / "histofit/__init__.pyi"), "histofit"),  # lazy_loader reads the public names from it.
@@ -60,6 +63,52 @@ UNUSED_FILES = re.compile(
     """,
     re.VERBOSE,
 )
+
+
+def hidden_imports() -> list[str]:
+    """What PyInstaller cannot see, or may not: modules that are loaded on first use."""
+    lazy = {"imagecodecs", *_packages("scikit-image")}
+    return ["openpyxl", *(name for name in _modules_after_use(CODECS) if name.split(".")[0] in lazy)]
+
+
+def stubs() -> list[tuple[str, str]]:
+    """scikit-image reads the names that it loads on first use from these files."""
+    packages = _packages("scikit-image")
+    return [entry for name in packages for entry in collect_data_files(name, includes=["**/*.pyi"])]
+
+
+@isolated.decorate
+def _modules_after_use(codecs: tuple[str, ...]) -> list[str]:
+    """Asks a new process, because the modules are private and their names change between releases."""
+    import sys
+
+    import imagecodecs
+    import numpy as np
+
+    from histofit.measure import cuts
+
+    for codec in codecs:
+        getattr(imagecodecs, f"{codec}_decode")
+    cuts.otsu(np.ones(9))
+    cuts.multiotsu(np.ones(9), 3)
+    return list(sys.modules)
+
+
+def _packages(distribution: str) -> list[str]:
+    owned = metadata.packages_distributions().items()
+    return [name for name, owners in owned if distribution in owners and name.isidentifier()]
+
+
+def python_libraries() -> dict[str, str]:
+    """The paths of the libraries that come with a self-contained Python, such as conda's libexpat, by name.
+
+    PyInstaller takes the system's library of that name if Qt leads it there first, and it may be too old.
+    """
+    if sys.platform != "linux" or sys.base_prefix == "/usr":
+        return {}
+    extensions = Path(sysconfig.get_path("stdlib"), "lib-dynload").glob("*.so")
+    found = {(name, path) for file in extensions for name, path in get_imports(str(file)) if path}
+    return {name: path for name, path in found if Path(path).is_relative_to(sys.base_prefix)}
 
 
 def unused_modules() -> list[str]:

@@ -15,13 +15,15 @@ versions = [entry for requirement in contents.REQUIREMENTS for entry in copy_met
 found = Analysis(
     [str(PACKAGING / "launch.py")],
     pathex=[str(ROOT)],
-    datas=contents.DATA + versions,
-    hiddenimports=contents.HIDDEN_IMPORTS + collect_submodules("histofit"),
+    datas=contents.DATA + contents.stubs() + versions,
+    hiddenimports=contents.hidden_imports() + collect_submodules("histofit"),
     excludes=contents.unused_modules() + contents.foreign_modules(),
     hookspath=[str(PACKAGING / "hooks")],
     module_collection_mode=dict.fromkeys(contents.LOOSE_PACKAGES, "pyc"),
 )
-files = [entry for entry in found.binaries + found.datas if contents.is_wanted(*entry)]
+own = contents.python_libraries()
+binaries = [(name, own.get(name, source), kind) for name, source, kind in found.binaries]
+files = [entry for entry in binaries + found.datas if contents.is_wanted(*entry)]
 notices = write_notices(name for name, *_ in found.pure + files)
 files.append(("histofit/resources/licences.txt", str(notices), "DATA"))
 modules = PYZ(found.pure)

@@ -1,5 +1,6 @@
 """The Debian package, and what is in it."""
 
+import re
 import subprocess
 import sys
 
@@ -28,6 +29,11 @@ def output(*command):
 
 def test_size(deb):
     assert deb.stat().st_size < 120e6
+
+
+def test_the_app_needs_no_newer_glibc_than_the_manual_says(deb):
+    (minor,) = re.findall(r"libc6 \(>= 2\.(\d+)", output("dpkg-deb", "--field", deb, "Depends"))
+    assert int(minor) <= 35
 
 
 def test_the_installed_command_runs(frozen, usr, tmp_path):
@@ -75,3 +81,5 @@ def test_the_licences_are_where_the_about_box_points(usr):
     text = (usr / "lib/histofit/_internal/histofit/resources/licences.txt").read_text()
     for words in "GNU LESSER GENERAL PUBLIC LICENSE", "PYTHON SOFTWARE FOUNDATION", "libheif", "pydicom 3":
         assert words in text
+    # The notices cover what was frozen, so these are in the app too.
+    assert "openpyxl 3" in text and "et_xmlfile 2" in text
