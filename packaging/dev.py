@@ -6,6 +6,8 @@ usage: python3 packaging/dev.py run [ARGS]      the app; ARGS are those of the h
        python3 packaging/dev.py lint            ruff, mypy and import-linter
        python3 packaging/dev.py bench [ARGS]    the benchmarks beside their peers
        python3 packaging/dev.py build           the double-click app, into dist/
+
+HISTOFIT_STACK=NAME uses .venv-NAME instead. The stack called oldest has every dependency at its lower bound.
 """
 
 import hashlib
@@ -18,7 +20,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-VENV = ROOT / ".venv"
+STACK = os.getenv("HISTOFIT_STACK", "")
+VENV = ROOT / (f".venv-{STACK}" if STACK else ".venv")
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(BIN / "python")
 #: PyInstaller needs Python as a shared library, which Debian packages apart from its own Python.
@@ -66,6 +69,16 @@ def install_system_packages(extra: list[str]) -> None:
         )
 
 
+def lowest_versions() -> list[str]:
+    """Each dependency, pinned to its lower bound."""
+    import tomllib  # Not at the top: an older Python has to get as far as being told so.
+
+    lines = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    if unbounded := [line for line in lines if ">=" not in line.partition(";")[0]]:
+        sys.exit(f"pyproject.toml gives no lower bound for {', '.join(unbounded)}.")
+    return [line.replace(">=", "==", 1) for line in lines]
+
+
 def install_project(extra: str) -> None:
     """Runs pip only when pyproject.toml has changed."""
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()[:16]
@@ -77,9 +90,9 @@ def install_project(extra: str) -> None:
         install_system_packages([] if importlib.util.find_spec("ensurepip") else ["python3-venv"])
         subprocess.run([sys.executable, "-m", "venv", VENV], check=True, stdout=sys.stderr)
     target = f".[{extra}]" if extra else "."
-    subprocess.run(
-        [PYTHON, "-m", "pip", "install", "--quiet", "-e", target], check=True, cwd=ROOT, stdout=sys.stderr
-    )
+    pins = lowest_versions() if STACK == "oldest" else []
+    install = [PYTHON, "-m", "pip", "install", "--quiet", "-e", target, *pins]
+    subprocess.run(install, check=True, cwd=ROOT, stdout=sys.stderr)
     subprocess.run([PYTHON, "-m", "compileall", "-q", ROOT / "histofit"], check=True, stdout=sys.stderr)
     stamp.touch()
 
