@@ -16,17 +16,28 @@ defaults:
 
 jobs:
   linux:
-    # The app needs the glibc of the system that built it, so this is the oldest that Qt's wheels allow.
-    runs-on: ubuntu-22.04
+    strategy:
+      fail-fast: false
+      matrix:
+        stages: [lint release, oldest, newest]
+    runs-on: ubuntu-latest
+    # The app needs the glibc that its Python needs. Debian 12's needs 2.35, which the package tests check.
+    container: debian:12
     timeout-minutes: 45
     steps:
+      - name: Install Git, whose last author the .deb names
+        run: |
+          apt-get -qq update
+          apt-get -qq install --yes --no-install-recommends ca-certificates git
+          git config --system --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: mamba-org/setup-micromamba@v2
+        if: matrix.stages == 'newest'
         with:
-          python-version: "3.11"
-      - name: Lint, test, build and test the packages
-        run: sudo env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" .ci/run
+          init-shell: none
+      - run: .ci/run ${{ matrix.stages }}
       - uses: actions/upload-artifact@v4
+        if: matrix.stages == 'lint release'
         with:
           name: linux
           path: dist/histofit?[0-9]*
