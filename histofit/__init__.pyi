@@ -10,7 +10,6 @@ from .counting.count import histogram as histogram
 from .counting.histogram import Histogram as Histogram
 from .counting.settings import Counting as Counting
 from .errors import Cancelled as Cancelled
-from .errors import FileChanged as FileChanged
 from .errors import HistofitError as HistofitError
 from .export.files import save as save
 from .export.files import save_summary as save_summary

@@ -65,7 +65,7 @@ def analyze(histogram: Histogram, settings: Settings | None = None) -> Analysis:
         settings: The methods and the threshold rule. Its counting is passed over.
 
     >>> analyze(histogram(sample_path()), Settings().using(Thresholds("otsu"))).classes.thresholds
-    (146.0,)
+    (147.0,)
     """
     if not isinstance(histogram, Histogram):
         raise HistofitError("analyze needs a Histogram; make one with histogram(), or use analyze_image().")

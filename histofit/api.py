@@ -40,7 +40,7 @@ def compare(
     >>> [round(row["fraction_1"], 2) for row in compare(halves).rows]
     [0.08, 0.07]
     """
-    reader = Reader(hold=True)
+    reader = Reader()
     if isinstance(sources, Project):
         project = replace(sources, settings=settings or sources.settings)
     else:
@@ -90,7 +90,7 @@ def analyze_image(
     409600
     """
     project = Project((Series(source),), settings or Settings())
-    reader = Reader(hold=project.settings.figure.colours)
+    reader = Reader()
     return only_analysis(run_project(project, reader, AtOnce(progress), progress, tabulate=False), project)
 
 

@@ -175,10 +175,13 @@ def _analyzed(
 
     # Thresholds that are given are applied here, where the pixels can be read again to split them exactly.
     given = {i: common or rules[i].values for i in histograms if common or not rules[i].rule.cut}
+    floats = project.shared_classes and not all(histogram.whole for histogram in histograms.values())
     own = {h: None if i in given else rules[i] for i, h in histograms.items()}
     analyses = analyze_all(own, settings, steps)
     splits = steps(
-        "Splitting", _split, {(i, histograms[i]): (histograms[i], counted[i], given[i]) for i in given}
+        "Splitting",
+        _split,
+        {(i, histograms[i]): (histograms[i], counted[i], given[i], floats) for i in given},
     )
     return {
         i: replace(analyses[h], rule=rules[i], classes=splits.get((i, h), analyses[h].classes))
@@ -187,13 +190,20 @@ def _analyzed(
 
 
 def _split(
-    histogram: Histogram, counted: Counted, given: Classes | tuple[float, ...], progress: Progress
+    histogram: Histogram,
+    counted: Counted,
+    given: Classes | tuple[float, ...],
+    floats: bool,
+    progress: Progress,
 ) -> Classes:
-    """By the classes of all the series, which lie on the bins' edges, or at thresholds set by hand."""
+    """By the classes of all the series, which lie on the bins' edges, or at thresholds set by hand.
+
+    On integers, those are rounded down, unless they are shared with `floats`.
+    """
     if isinstance(given, Classes):
         return replace(given, pixels=Classes.of(histogram, given.thresholds).pixels if given.pixels else ())
     exact = with_cuts(histogram, counted, given, progress)
-    return Classes.of(exact, sorted(set(map(exact.snap, given))))
+    return Classes.of(exact, sorted(set(given if floats else map(exact.snap, given))))
 
 
 def _figures(analyses: dict[int, Analysis], reference: int, steps: Steps) -> dict[int, Row]:

@@ -2,7 +2,12 @@
 
 
 class HistofitError(Exception):
-    """A failure that the user can mend. The message says how."""
+    """A failure that the user can mend. The message says how.
+
+    >>> Lowess(bandwidth=-1)
+    Traceback (most recent call last):
+    histofit.errors.HistofitError: LOWESS bandwidth must be a number above 0, or auto, not -1.
+    """
 
 
 class NothingToCount(HistofitError):
@@ -14,7 +19,14 @@ class FileChanged(HistofitError):
 
 
 class Cancelled(Exception):
-    """Raised by a progress callback to stop the work that called it."""
+    """Raised by a progress callback to stop the work that called it.
+
+    >>> def stop(share):
+    ...     raise Cancelled
+    >>> histogram(sample_path(), progress=stop)
+    Traceback (most recent call last):
+    histofit.errors.Cancelled
+    """
 
 
 def describe(error: BaseException) -> str:

@@ -30,7 +30,11 @@ def resource(name: str) -> Path:
 
 
 def sample_path() -> Path:
-    """The sample image: a simulated CT slice of pores, matrix and grains."""
+    """The sample image: a simulated CT slice of pores, matrix and grains.
+
+    >>> sample_path().name
+    'sample.png'
+    """
     return resource("sample.png")
 
 

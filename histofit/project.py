@@ -96,7 +96,7 @@ class Project:
 
     >>> project = Project([sample_path(), Series(sample_path(), region=Ellipse(0, 0, 99, 99))])
     >>> [row["label"] for row in compare(project).rows]
-    ['sample.png', 'sample.png, ellipse']
+    ['sample.png', 'ellipse']
     """
 
     series: tuple[Series, ...] = ()
@@ -160,7 +160,7 @@ class Project:
 
 
 def labels(series: Sequence[Series]) -> list[str]:
-    """A different name for each: its label, or its source's name and what sets it apart from its kin."""
+    """A different name for each: its label, or its source's name and what sets it apart."""
     kin: dict[Origin, list[Series]] = {}
     for each in series:
         kin.setdefault(each.source, []).append(each)
@@ -176,7 +176,8 @@ def labels(series: Sequence[Series]) -> list[str]:
         if names[name] > 1 and isinstance(each.source, Path):
             name = f"{each.source.parent.name}/{name}"
         parts = [_word(field, getattr(each, field)) for field in varying[each.source]]
-        label = wanted = each.label or ", ".join(filter(None, [name, *parts]))
+        words = parts if len(kin) == 1 and any(parts) else [name, *parts]
+        label = wanted = each.label or ", ".join(filter(None, words))
         while label in found:
             repeats[wanted] += 1
             label = f"{wanted} {repeats[wanted] + 1}"

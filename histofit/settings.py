@@ -25,7 +25,19 @@ FITS = Option("Fits", "The fits that are on", choices=(*METHOD_KEYS, Phases.key)
 
 @dataclass(frozen=True)
 class Figure(Options):
-    """What the plot shows, and the size at which it is exported."""
+    """What the plot shows, and the size at which it is exported.
+
+    Args:
+        log, band, residuals, peaks, thresholds: Whether to draw each.
+        colours: Add a photograph's red, green and blue, as three series.
+        width, height: In points of 1/96 inch.
+        scale: The pixels for each point of a PNG.
+        caption: The title. By default the image's name.
+        heights: "counts", "shares" or "cumulative".
+
+    >>> Settings().using(Figure(log=True, width=600)).figure.width
+    600
+    """
 
     key = "figure"
     title = "Figure"
@@ -59,10 +71,21 @@ class Figure(Options):
 
 @dataclass(frozen=True)
 class Settings:
+    """Everything that can be chosen. Make changed copies with `using`, `changed` and `switched`.
+
+    Args:
+        counting, thresholds, phases, figure: A group of settings each.
+        methods: `Ols`, `Lowess`, `KernelRegression` and `Adaptive`. Those not given take their defaults.
+        fits: The keys of the methods that are on, and "phases" if that model is.
+        smoothed: The key of the method whose curve is measured and exported as the smoothed histogram.
+
+    >>> settings = Settings().using(Lowess(4)).changed("counting", bins=64).switched("ols", False)
+    >>> settings.fits, settings.groups["lowess"].bandwidth
+    (('lowess', 'kernel', 'adaptive'), 4.0)
+    """
+
     counting: Counting = field(default_factory=Counting)
-    #: The settings of every method, on or off. Those not given take their defaults.
     methods: tuple[Method, ...] = ()
-    #: The keys of the methods that are on, and "phases" if that model is.
     fits: tuple[str, ...] = METHOD_KEYS
     smoothed: str = Adaptive.key
     thresholds: Thresholds = field(default_factory=Thresholds)

@@ -69,7 +69,7 @@ def fit(words: list[str]) -> int:
     series = Series(sample_path() if parsed.sample else parsed.image)
     project = Project((series,), chosen_settings(parser, parsed, [series.given]))
     files = check_outputs(parser, parsed, parsed.mask)
-    reader = Reader(hold=bool(parsed.mask or parsed.summary) or project.settings.figure.colours)
+    reader = Reader(hold=bool(parsed.mask))
 
     def work(progress: Progress) -> Comparison:
         image, channel = reader.open(series.source, progress), project.settings.counting.channel

@@ -32,10 +32,12 @@ from histofit.progress import Progress, unwatched
 MOST_LEVELS = 1 << 18
 #: The same for each of very many series, as all of their tallies are held at once.
 MOST_LEVELS_OF_MANY = 1 << 13
+#: A frame of up to this many bytes stays in memory until the next is read, for its other colours.
+HELD_FRAME = 32 << 20
 
 
 class Reader:
-    """Any thread may use it. With `hold`, the last decoded pixels stay in memory, as for a drag."""
+    """Any thread may use it. With `hold`, the last image stays in memory if it fits, as for a drag."""
 
     def __init__(self, *, hold: bool = False) -> None:
         self._hold = hold
@@ -55,7 +57,7 @@ class Reader:
             if isinstance(origin, Path):
                 self._stamps[origin] = stamp(origin)
             found = open_origin(origin, progress)
-            found = self._held(found) if self._hold and isinstance(found, Image) else found
+            found = self._held(found) if isinstance(found, Image) else found
             found = self._opened.setdefault(origin, found)
         return found
 
@@ -122,14 +124,18 @@ class Reader:
         return list_integers(selection, progress)
 
     def _held(self, image: Image) -> Image:
-        """`image`, decoded once for as long as it is the last, if it is small or in memory whole anyway."""
-        size = image.frames * image.height * image.width * len(image.channels) * image.dtype.itemsize
-        if size > max(HELD_BYTES, image.memory if image.frames == 1 else 0):
+        """`image`, keeping the frames that it decoded last, if they are small or in memory whole anyway."""
+        size = image.height * image.width * len(image.channels) * image.dtype.itemsize
+        whole = self._hold and image.frames * size <= HELD_BYTES
+        # Every channel is read, which suits only those that are counted together.
+        together = image.is_colour or len(image.channels) == 1
+        if not (whole or (together and size <= max(HELD_FRAME, image.memory))):
             return image
+        room = image.frames if whole else 1
         every, held = tuple(range(len(image.channels))), self._frames
 
         def read(frame: int, channels: tuple[int, ...]) -> Iterator[Block]:
-            frames = held.get(image, lambda: Memo(image.frames))
+            frames = held.get(image, lambda: Memo(room))
             # The channels that are asked for are one, or red to blue: a slice, so no copy.
             for block in frames.get(frame, lambda: list(image.read(frame, every))):
                 yield replace(block, values=block.values[..., channels[0] : channels[-1] + 1])

@@ -38,6 +38,13 @@ class MainWindow(QMainWindow):
 
     Args:
         settings: Those that it starts with.
+
+    Example::
+
+        app, window = QApplication([]), MainWindow()
+        window.show()
+        window.open("control.tif", "treated.tif")
+        app.exec()
     """
 
     def __init__(self, settings: Settings | None = None) -> None:

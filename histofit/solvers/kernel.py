@@ -23,6 +23,15 @@ class KernelRegression(Method):
     """f(x) = Σ αᵢ·k(xᵢ, x) with α = (K + ridge·I)⁺y, in O(N·bandwidth²) and at most O(N²).
 
     A ridge too small to make a singular K regular needs the pseudo-inverse, in O(N³).
+
+    Args:
+        kernel: "rbf", "laplacian", "matern32", "matern52", "linear" or "polynomial".
+        bandwidth: The length scale of the first four, in bins, or "auto".
+        ridge: The penalty on large weights, from 0 up, or "auto".
+        degree: Of the polynomial kernel.
+
+    >>> KernelRegression("linear", ridge=0).fit([1, 3, 5, 7]).predict([1.5]).round(9).tolist()
+    [4.0]
     """
 
     key = "kernel"
@@ -140,7 +149,15 @@ def kernel_ridge(
     ridge: float = 0.1,
     degree: int = 3,
 ) -> KernelRidge:
-    """Kernel regression for any N×d points, taken as they are, with Euclidean distances. O(N³)."""
+    """Kernel regression for any N×d points, taken as they are, with Euclidean distances. O(N³).
+
+    Args:
+        X, y: The points, as N×d, and a value for each.
+        kernel, bandwidth, ridge, degree: As for `KernelRegression`, with the bandwidth in the units of X.
+
+    >>> kernel_ridge([0, 1, 2], [1, 3, 5], "linear", ridge=0).predict([3]).round(9).tolist()
+    [7.0]
+    """
     method = KernelRegression(kernel, bandwidth, ridge, degree)
     if "auto" in (method.bandwidth, method.ridge):
         raise HistofitError("kernel_ridge needs numbers for bandwidth and ridge; auto is for histograms.")

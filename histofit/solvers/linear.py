@@ -71,7 +71,15 @@ class LeastSquares:
 
 
 def least_squares(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> LeastSquares:
-    """Fit y ≈ X·β for an N×d design, in O(N·d²). X has no intercept unless it has a column of ones."""
+    """Fit y ≈ X·β for an N×d design, in O(N·d²). X has no intercept unless it has a column of ones.
+
+    Args:
+        X, y: The design, and a value for each of its rows.
+        weights: One for each row, none negative. By default all are 1.
+
+    >>> least_squares([[1, 0], [1, 1], [1, 2]], [1, 3, 5]).coefficients.round(9).tolist()
+    [1.0, 2.0]
+    """
     design, targets = points_and_targets(X, y)
     w = np.ones(len(targets)) if weights is None else finite("The weights", weights)
     if w.shape != targets.shape or w.min() < 0 or not w.any():

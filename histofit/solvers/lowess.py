@@ -17,7 +17,18 @@ from histofit.solvers.neighbourhoods import WEIGHTINGS, Neighbourhoods
 
 @dataclass(frozen=True)
 class Lowess(Method):
-    """θᵢ = (XᵀWᵢX)⁻¹XᵀWᵢy at every bin i, in O(N·bandwidth)."""
+    """θᵢ = (XᵀWᵢX)⁻¹XᵀWᵢy at every bin i, in O(N·bandwidth).
+
+    Args:
+        bandwidth: The standard deviation of the weights, in bins, or "auto".
+        kernel: "gaussian", "tricube", "epanechnikov", "triangular" or "uniform".
+        degree: 0 fits a constant at each bin, 1 a line and 2 a parabola.
+        span: In place of a bandwidth, the share of the bins that each fit reaches, as in Cleveland's form.
+        iterations: Cleveland's robust passes. They take peaks for outliers.
+
+    >>> Lowess(bandwidth=3).fit([1, 3, 5, 7]).slopes.round(9).tolist()
+    [2.0, 2.0, 2.0, 2.0]
+    """
 
     key = "lowess"
     title = "LOWESS"

@@ -14,7 +14,14 @@ from histofit.solvers.linear import LeastSquares, solve
 
 @dataclass(frozen=True)
 class Ols(Method):
-    """Minimises Σ (yᵢ − Σ βₖ·xᵢᵏ)², in O(N·degree²)."""
+    """Minimises Σ (yᵢ − Σ βₖ·xᵢᵏ)², in O(N·degree²).
+
+    Args:
+        degree: Of the polynomial, from 0 to 20. 1 is a straight line.
+
+    >>> Ols().fit([1, 3, 5, 7]).coefficients.round(9).tolist()
+    [1.0, 2.0]
+    """
 
     key = "ols"
     title = "OLS"

@@ -227,4 +227,5 @@ def test_the_overlay_has_each_colours_counts_and_curve(draw, log):
         others = under(plot, x, *(values for other, values in curves.items() if other != name))
         assert_curve(plot, colour, x, curves[name], others)
         area = plot.between(x, 0 * x, counts[name])
-        assert_area(plot, plot.shaded(colour), area, under(plot, x, *curves.values()))
+        fits = (fit.values for fit in analysis.curves.values())
+        assert_area(plot, plot.shaded(colour), area, under(plot, x, *curves.values(), *fits))

@@ -128,7 +128,8 @@ class SeriesModel(QAbstractTableModel):
         known = [line for line, value in enumerate(values) if value is not None]
         self.order = sorted(known, key=values.__getitem__, reverse=falling and bool(name))
         self.order += [line for line, value in enumerate(values) if value is None]
-        self.dataChanged.emit(self.index(0, 0), self.index(len(self.order) - 1, len(self.names) - 1))
+        if self.order:
+            self.dataChanged.emit(self.index(0, 0), self.index(len(self.order) - 1, len(self.names) - 1))
 
 
 class SeriesTable(QTableView):

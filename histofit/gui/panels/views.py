@@ -24,7 +24,9 @@ class Views(Panel):
         super().__init__("paper")
         self._session, self._picture = session, picture
         self.histogram, self.profile, self._pages = PlotPane(session), ProfilePlot(LIGHT), QStackedWidget()
-        self.tabs = described(QTabBar(drawBase=False, expanding=False), "View", "What the plot shows")
+        self.tabs = described(
+            QTabBar(drawBase=False, expanding=False, usesScrollButtons=False), "View", "What the plot shows"
+        )
         self.tabs.setObjectName("view")
         for name in *HEIGHTS, "profile":
             self.tabs.addTab(name.capitalize())
@@ -63,6 +65,7 @@ class Views(Panel):
         with QSignalBlocker(self.tabs):
             if self.tabs.isTabVisible(PROFILE) != offered:
                 self.tabs.setTabVisible(PROFILE, offered)
+                self.tabs.updateGeometry()
             self.tabs.setCurrentIndex(PROFILE if profile else HEIGHTS.index(figure.heights))
         for name, switch in self._switches.items():
             switch.show_value(getattr(figure, name))

@@ -28,8 +28,6 @@ HEADROOM = 62
 #: Line widths in points: of a lone series' measured fit and its other fits, then the same among several
 #: series, and of the series beside it.
 LEADING, OTHER, ACTIVE, FAINT, BESIDE = 2.0, 1.4, 2.6, 0.8, 1.7
-#: With up to this many series, each one's counts are shaded under its curve.
-MOST_SHADED = 4
 
 
 class HistogramPlot(QWidget):
@@ -181,7 +179,9 @@ class HistogramPlot(QWidget):
 
     @property
     def _shades(self) -> bool:
-        return len(self.overlays) <= MOST_SHADED and not self.scale.cumulative
+        """Whether the series are an image's channels, whose counts are shaded under their curves."""
+        channels = {histogram.source.channel for histogram in self._histograms}
+        return len(channels) == len(self.overlays) and not self.scale.cumulative
 
     @property
     def _histograms(self) -> list[Histogram]:

@@ -12,7 +12,7 @@ from histofit.analysis import Analysis
 from histofit.arrays import Floats
 from histofit.comparison import Comparison
 from histofit.gui.plot.axes import AXIS_WIDTH, Axes
-from histofit.gui.plot.layers import Curve, Pool
+from histofit.gui.plot.layers import Pool
 from histofit.gui.plot.legend import Entry, Legend
 from histofit.gui.plot.paths import PageCurve
 from histofit.gui.plot.scale import Axis, FrameAxis, IntensityAxis, Scale
@@ -40,8 +40,7 @@ class ProfilePlot(QWidget):
         self.legend = Legend(theme, AXIS_WIDTH)
         self.top, self.main = Axes(Axis("left"), FrameAxis), Axes(IntensityAxis("left"), FrameAxis)
         self.panels = [self.top, self.main]
-        curve = PageCurve if page else Curve
-        self.fractions, self.mean = Pool(lambda: curve(self.top)), curve(self.main)
+        self.fractions, self.mean = Pool(lambda: PageCurve(self.top)), PageCurve(self.main)
         self.heat, self.peaks = pg.ImageItem(), pg.ScatterPlotItem(pen=None, brush=PEAKS, size=4)
         self._cursors = [pg.InfiniteLine() for _ in self.panels]
         self._drawn = Latest()

@@ -159,6 +159,7 @@ class Files(QObject):
     def _replace(self, project: Project) -> None:
         unsaved = self._history.unsaved
         self._session.show(project)
+        self._session.refresh()
         self._history.mark_saved(project)
         if unsaved:
             self._session.told.emit("Undo brings back what was open before.")

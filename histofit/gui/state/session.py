@@ -109,6 +109,13 @@ class Session(QObject):
         if self.series and before.series[before.active :][:1] != (self.series,):
             self.analysed.emit()
 
+    def refresh(self) -> None:
+        """Catches up with files that were opened anew."""
+        for results in {self.results, self.in_view}:
+            if results.project:
+                results.follow(results.project)
+        self.changed.emit()
+
     def edit(self, **fields: Any) -> None:
         self.show(replace(self.project, **fields))
 
@@ -227,10 +234,7 @@ class Session(QObject):
             if changed:
                 self.reader.forget(changed)
                 self.told.emit(printable(f"{changed[0].name} has changed, and was opened again."))
-                for results in {self.results, self.in_view}:
-                    if results.project:
-                        results.follow(results.project)
-                self.changed.emit()
+                self.refresh()
 
         if sources and not self.scheduler.busy("Watching"):
             self.start("Watching", lambda _: list(filter(self.reader.changed, sources)), reopen)
