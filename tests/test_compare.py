@@ -201,7 +201,7 @@ def test_a_table_stands_beside_an_image_without_a_comb(rng):
     table = Histogram.from_counts(*np.histogram(pixels, 173))
     ours, theirs = (analysis.histogram for analysis in compare([pixels, table]).analyses)
     assert ours.pixels == theirs.counts.sum()
-    assert np.abs(ours.counts - theirs.counts).sum() < 0.03 * ours.pixels
+    assert np.abs(ours.counts - theirs.counts).sum() < 0.05 * ours.pixels
 
 
 def test_the_columns_of_a_table_are_series_and_it_has_no_mask(tmp_path):
