@@ -83,14 +83,15 @@ def _modules_after_use(codecs: tuple[str, ...]) -> list[str]:
     import sys
 
     import imagecodecs
-    import numpy as np
 
-    from histofit.measure import cuts
+    import histofit
 
     for codec in codecs:
         getattr(imagecodecs, f"{codec}_decode")
-    cuts.otsu(np.ones(9))
-    cuts.multiotsu(np.ones(9), 3)
+    for method in histofit.Thresholds.options()["method"].choices:
+        histofit.analyze_image(
+            histofit.sample_path(), histofit.Settings().changed("thresholds", method=method)
+        )
     return list(sys.modules)
 
 

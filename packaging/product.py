@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 from string import Template
 
+from histofit.export.project_file import SUFFIX
 from histofit.formats import SUFFIXES
 from histofit.version import __version__
 
@@ -29,12 +30,15 @@ DESCRIPTION = (
 
 #: Windows and macOS go by the last suffix alone, and .gz is not ours to claim.
 EXTENSIONS = [suffix[1:] for suffix in SUFFIXES if suffix.count(".") == 1]
+#: A saved project opens by a double-click.
+PROJECT_EXTENSION, PROJECT_TYPE = SUFFIX[1:], "application/x-histofit"
 #: Linux goes by type. shared-mime-info has renamed FITS twice, hence its three names.
 MIME_TYPES = [
     *("image/png", "image/apng", "image/jpeg", "image/bmp", "image/gif", "image/webp", "image/tiff"),
     *(f"image/x-portable-{kind}map" for kind in ("any", "bit", "gray", "pix", "arbitrary")),
     *("image/x-pfm", "image/jp2", "image/jpx", "image/x-jp2-codestream", "image/avif"),
     *("image/heif", "image/heic", "application/dicom", "application/fits", "image/fits", "image/x-fits"),
+    PROJECT_TYPE,
 ]
 
 
@@ -45,4 +49,5 @@ def download_name(system: str) -> str:
 def filled(template: Path, **values: object) -> str:
     """The text of `template`, with each $name replaced."""
     common = {"version": VERSION, "identifier": IDENTIFIER, "summary": SUMMARY, "description": DESCRIPTION}
+    common |= {"project_extension": PROJECT_EXTENSION, "project_type": PROJECT_TYPE}
     return Template(template.read_text(encoding="utf-8")).substitute(common | values)

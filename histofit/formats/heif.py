@@ -69,7 +69,7 @@ def _open(path: Path) -> Any:
         import pi_heif
     except ModuleNotFoundError:
         raise Refusal(
-            "is a HEIC picture, and the decoder for those (pi-heif-decoder) is not installed. "
+            "is a HEIC picture, and the decoder for those (pi-heif) is not installed. "
             "Export it as TIFF or PNG."
         ) from None
     return pi_heif.open_heif(path.read_bytes(), convert_hdr_to_8bit=False, hdr_to_16bit=False)

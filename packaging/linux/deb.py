@@ -31,6 +31,7 @@ def build_deb() -> Path:
     for template, place in {
         "histofit.desktop": "applications/histofit.desktop",
         "metainfo.xml": f"metainfo/{IDENTIFIER}.metainfo.xml",
+        "mime.xml": "mime/packages/histofit.xml",
         "histofit.1": "man/man1/histofit.1.gz",
         "changelog": "doc/histofit/changelog.gz",
         "copyright": "doc/histofit/copyright",

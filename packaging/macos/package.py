@@ -4,14 +4,16 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from product import BUILD, DIST, EXTENSIONS, MAC_APP, VERSION, download_name
+from product import BUILD, DIST, EXTENSIONS, MAC_APP, PROJECT_EXTENSION, VERSION, download_name
 
 #: "Alternate" offers the app under Open With, and lets the Dock take drops, without making it the default.
 VIEWER = {"CFBundleTypeRole": "Viewer", "LSHandlerRank": "Alternate"}
+OWNER = {"CFBundleTypeRole": "Editor", "LSHandlerRank": "Owner"}
 INFO = {
     "CFBundleVersion": VERSION,
     "CFBundleDocumentTypes": [
         {"CFBundleTypeName": "Image", "CFBundleTypeExtensions": EXTENSIONS, **VIEWER},
+        {"CFBundleTypeName": "histofit project", "CFBundleTypeExtensions": [PROJECT_EXTENSION], **OWNER},
         {"CFBundleTypeName": "Folder of slices", "LSItemContentTypes": ["public.folder"], **VIEWER},
     ],
     "LSApplicationCategoryType": "public.app-category.graphics-design",

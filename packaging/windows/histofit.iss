@@ -41,6 +41,9 @@ Root: HKA; Subkey: "Software\Classes\histofit.Image"; ValueType: string; ValueDa
 Root: HKA; Subkey: "Software\Classes\histofit.Image\DefaultIcon"; ValueType: string; ValueData: "{app}\histofit-gui.exe,0"
 Root: HKA; Subkey: "Software\Classes\histofit.Image\shell\open\command"; ValueType: string; ValueData: """{app}\histofit-gui.exe"" ""%1"""
 Root: HKA; Subkey: "Software\Classes\Applications\histofit-gui.exe"; ValueType: string; ValueName: "FriendlyAppName"; ValueData: "histofit"; Flags: uninsdeletekey
+Root: HKA; Subkey: "Software\Classes\.$project_extension"; ValueType: string; ValueData: "histofit.Project"; Flags: uninsdeletekey
+Root: HKA; Subkey: "Software\Classes\histofit.Project"; ValueType: string; ValueData: "histofit project"; Flags: uninsdeletekey
+Root: HKA; Subkey: "Software\Classes\histofit.Project\shell\open\command"; ValueType: string; ValueData: """{app}\histofit-gui.exe"" ""%1"""
 ; Each suffix gains an entry under Open with, and keeps its default program.
 $open_with
 

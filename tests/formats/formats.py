@@ -1,5 +1,6 @@
 """Makes small image files: one of every format and TIFF compression, and DICOM to order."""
 
+import importlib.util
 import shutil
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 HERE = Path(__file__).parent
+HAS_HEIC = importlib.util.find_spec("pi_heif") is not None
 TIFF_COMPRESSIONS = (
     *("none", "lzw", "packbits", "zlib", "lzma", "zstd", "lerc"),
     *("png", "jpeg", "jpeg2000", "jpegxl", "jpegxr", "webp"),
@@ -37,7 +39,8 @@ def write_one_of_each(folder: Path) -> list[Path]:
 
     for suffix in ("png", "jpg", "bmp", "gif", "webp", "jp2", "avif"):
         PIL.Image.fromarray(rgb).save(folder / f"picture.{suffix}")
-    shutil.copy(HERE / "halves_10bit_turned.heic", folder / "picture.heic")
+    if HAS_HEIC:
+        shutil.copy(HERE / "halves_10bit_turned.heic", folder / "picture.heic")
     netpbmfile.imwrite(folder / "picture.ppm", rgb)
     netpbmfile.imwrite(folder / "picture.pgm", deep)
 

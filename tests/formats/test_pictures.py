@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from histofit.formats import GRAY, RGB, open_image
-from tests.formats.formats import HERE
+from tests.formats.formats import HAS_HEIC, HERE
 from tests.formats.pixels import assemble, noise, pixels, refusal
 
 
@@ -113,12 +113,14 @@ def test_animation_gives_its_first_picture(path, form):
     assert_allclose(pixels(path), 40, atol=2)
 
 
+@pytest.mark.skipif(not HAS_HEIC, reason="Its decoder has no wheel here.")
 def test_heic_keeps_ten_bits_and_is_turned():
     image = open_image(HERE / "halves_10bit_turned.heic")
     assert (image.bits, image.height, image.width, image.channels) == (10, 96, 64, RGB)
     assert_allclose(pixels(image)[[0, -1], 0], [[200] * 3, [800] * 3], atol=2)
 
 
+@pytest.mark.skipif(not HAS_HEIC, reason="Its decoder has no wheel here.")
 def test_gray_heic():
     image = open_image(HERE / "halves_gray.heic")
     assert image.channels == GRAY

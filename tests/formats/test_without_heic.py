@@ -22,7 +22,7 @@ def no_decoder(monkeypatch):
 def test_heic_is_refused_by_name():
     message = refusal(HERE / "halves_gray.heic")
     assert message.startswith("halves_gray.heic is a HEIC picture")
-    assert "pi-heif-decoder" in message
+    assert "pi-heif" in message
 
 
 @pytest.mark.parametrize("bits", [8, 10, 12])

@@ -22,11 +22,11 @@ def test_every_dependency_is_listed_with_its_version(qtbot):
 
 def test_a_missing_heic_decoder_is_named(qtbot, monkeypatch):
     def version(name):
-        if name == "pi-heif-decoder":
+        if name == "pi-heif":
             raise metadata.PackageNotFoundError(name)
         return "1.0"
 
     monkeypatch.setattr(metadata, "version", version)
     text = listing(qtbot)
-    assert "pi-heif-decoder is not installed, so HEIC pictures are refused." in text
+    assert "pi-heif is not installed, so HEIC pictures are refused." in text
     assert "libheif" not in text

@@ -5,6 +5,7 @@ import json
 from xml.etree import ElementTree
 
 import numpy as np
+import openpyxl
 import PIL.Image
 import pytest
 
@@ -90,6 +91,21 @@ def test_batch_workers_write_tables_figures_and_masks(frozen, images, tmp_path):
         assert counts(stem.with_name(f"{stem.name}.csv")) == source.counts.tolist()
         assert is_figure(stem.with_name(f"{stem.name}-figure.png"))
     assert len(list(tmp_path.glob("out/*-mask.*"))) == len(images)
+
+
+def test_a_comparison_with_a_workbook_is_saved_and_reopened(frozen, tmp_path):
+    book = openpyxl.Workbook()
+    for line in [("value", "count"), *enumerate(histofit.histogram(histofit.sample_path()).counts.tolist())]:
+        book.active.append(line)
+    book.save(tmp_path / "counts.xlsx")
+    frozen("compare", histofit.sample_path(), "counts.xlsx", "-o", "both.histofit", "-o", "both.pdf")
+    frozen("compare", "both.histofit", "--summary", "both.csv")
+    assert [(row["pixels"], row["distance"]) for row in rows(tmp_path / "both.csv")] == [("409600", "0")] * 2
+
+
+def test_a_profile_is_drawn(frozen, images, tmp_path):
+    frozen("profile", images[0].with_name("tiff_imagej.tif"), "-o", "profile.png")
+    assert is_figure(tmp_path / "profile.png")
 
 
 def test_a_bad_file_is_refused_in_one_line(frozen, tmp_path):

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
@@ -48,6 +49,12 @@ def test_lintian_finds_nothing(deb):
 
 def test_the_desktop_entry_is_valid(usr):
     assert output("desktop-file-validate", usr / "share/applications/histofit.desktop") == ""
+
+
+def test_a_project_is_a_type_that_the_launcher_opens(usr):
+    (kind,) = ElementTree.parse(usr / "share/mime/packages/histofit.xml").getroot()
+    assert kind.find("{*}glob").get("pattern") == "*.histofit"
+    assert f"{kind.get('type')};" in (usr / "share/applications/histofit.desktop").read_text()
 
 
 def test_appstream_misses_only_a_home_page(usr):

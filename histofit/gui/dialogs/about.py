@@ -9,7 +9,7 @@ from histofit.gui.widgets.basic import column, described, dialog_buttons, label,
 from histofit.machine import resource
 from histofit.version import __version__
 
-HEIC_DECODER = "pi-heif-decoder"
+HEIC_DECODER = "pi-heif"
 LIBRARIES = {
     "PySide6-Essentials": "LGPL-3.0, as is Qt",
     "pyqtgraph": "MIT",
