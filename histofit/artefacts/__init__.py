@@ -1,4 +1,4 @@
-"""What a histogram holds besides its smooth shape: a comb, a ripple and spikes.
+"""What a histogram holds besides its smooth shape: a comb, noise and spikes.
 
 They are found once for each histogram. The fits, the peaks, the phases and the window all read this record.
 """
@@ -9,6 +9,7 @@ import numpy as np
 
 from histofit.arrays import Bools, Floats
 from histofit.artefacts.combs import FEW_LEVELS, without_comb
+from histofit.artefacts.noise import Noise, own_dispersion
 from histofit.artefacts.ripple import ripple
 from histofit.artefacts.spikes import find_spikes, narrow_peaks
 
@@ -21,28 +22,37 @@ class Artefacts:
     #: The counts with any comb undone. They keep the total, and are 0 in missing bins.
     counts: Floats
     combed: bool
-    #: A count of μ has the variance μ + dispersion·μ². It is above 0 only under a ripple.
-    dispersion: float
+    noise: Noise
     #: The bins that hold a point mass, or a peak too narrow to be smoothed.
     spikes: Bools
     #: The spikes that are padding or clipping: neither a narrow peak, nor the levels of a chart or a mask.
     piles: Bools
 
 
-def find_artefacts(counts: Floats, present: Bools, piled: Bools) -> Artefacts:
-    """`piled` are the bins in which a single value is known to be a spike among the others. O(bins)."""
+def of_labels(counts: Floats) -> Artefacts:
+    """Each level of a label image is a point mass, and none is padding."""
+    return Artefacts(counts, False, Noise(), counts > 0, np.zeros(len(counts), bool))
+
+
+def find_artefacts(counts: Floats, present: Bools, piled: Bools, unit: float, measured: bool) -> Artefacts:
+    """`piled` are the bins in which a single value is known to be a spike among the others. O(bins).
+
+    `unit` is the count that acts as one pixel. Unless it was `measured`, the counts may show it to be more.
+    """
     if not counts.any():
-        return Artefacts(counts, False, 0.0, piled, piled)
+        return Artefacts(counts, False, Noise(), piled, piled)
     # A missing bin is bridged so that it is not taken for a gap, nor its neighbour for a spike.
     index = np.arange(len(counts))
-    bridged = np.interp(index, index[present], counts[present], left=0, right=0)
+    bridged = np.interp(index, index[present], counts[present] / unit, left=0, right=0)
     undone = without_comb(bridged)
     even = bridged if undone is None else undone
-    dispersion = ripple(even)
-    spikes = (find_spikes(even, dispersion) | piled) & present
+    pattern = ripple(even)
+    further = 1.0 if measured or pattern else own_dispersion(even)
+    even = even / further
+    spikes = (find_spikes(even, pattern) | piled) & present
     piles = spikes & ~narrow_peaks(even)
     piles = piled | (piles & (piles.sum() <= FEW_LEVELS and np.count_nonzero(even[~spikes]) > FEWEST_OTHERS))
     even = even * present
-    return Artefacts(
-        even * (counts.sum() / even.sum()), undone is not None or dispersion > 0, dispersion, spikes, piles
-    )
+    combed, noise = undone is not None or pattern > 0, Noise(unit * further, pattern)
+    even = counts if undone is None else even * (counts.sum() / even.sum())
+    return Artefacts(even, combed, noise, spikes, piles)

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from histofit.arrays import Floats
+from histofit.arrays import Floats, Ints
 from histofit.artefacts.spikes import piled_levels
 from histofit.counting.axis import Extent, even_edges
 from histofit.counting.counted import Counted, Source
 from histofit.counting.histogram import SPIKE_SHARE, Histogram
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Moments, Tally, before
+from histofit.counting.tiles import FEWEST_TILES, Tiles
 from histofit.pixels.channels import as_stored
 from histofit.progress import Progress, unwatched
 
@@ -37,10 +38,10 @@ def bin_counted(counted: Counted, axis: Counting, shared: bool, progress: Progre
     edges = even_edges(*axis.edges, axis.bins)
     low, high = _typed_range(counted, axis) or (-np.inf, np.inf)
     bounds = np.append(before(edges[:-1]), edges[-1]).clip(before(low), high)
-    ranks = tally
+    ranks, tiles = tally, counted.tiles
     if counted.ranker:
         marks = np.r_[tally.ends, tally.levels[piled_levels(tally.counts, SPIKE_SHARE)]]
-        ranks = _ranks(counted, np.concatenate((bounds, edges, marks, before(marks))), progress)
+        ranks, tiles = _ranks(counted, np.concatenate((bounds, edges, marks, before(marks))), progress)
     through = ranks.at_most(bounds)
     counts = np.diff(through)
 
@@ -60,6 +61,8 @@ def bin_counted(counted: Counted, axis: Counting, shared: bool, progress: Progre
         source=counted.source,
         counting=replace(counting, edges=axis.edges) if shared else counting,
         excluded=counted.excluded,
+        tiles=tiles if tiles and len(tiles) >= FEWEST_TILES else None,
+        labels=tally.levels if counted.labelled else np.empty(0),
     )
 
 
@@ -67,7 +70,7 @@ def with_cuts(histogram: Histogram, counted: Counted, cuts: Sequence[float], pro
     """The same counts, able to split exactly at `cuts`."""
     if not counted.ranker or not cuts:
         return histogram
-    return replace(histogram, ranks=_ranks(counted, np.array(cuts), progress))
+    return replace(histogram, ranks=_ranks(counted, np.array(cuts), progress)[0])
 
 
 def pooled(histograms: Sequence[Histogram]) -> Histogram:
@@ -79,6 +82,10 @@ def pooled(histograms: Sequence[Histogram]) -> Histogram:
     moments = Moments.of(rows[0], np.array([h.pixels for h in histograms]), rows[1])
     extent = Extent.spanning([histogram.extent for histogram in histograms])
     tops = np.append(before(first.edges[:-1]), first.edges[-1])
+    tiled = [(h.tiles, _edge_ranks(h)) for h in histograms if h.tiles]
+    labels = np.unique(np.concatenate([h.labels if len(h.labels) else h.tally.ends for h in histograms]))
+    # A frame of a label stack may hold a single level.
+    labelled = [len(h.labels) > 0 for h in histograms if h.minimum < h.maximum]
     ranks = Tally(np.floor(tops) if whole else tops, np.r_[below, counts], moments)
     return Histogram(
         counts=counts,
@@ -89,13 +96,20 @@ def pooled(histograms: Sequence[Histogram]) -> Histogram:
         extent=extent,
         ranks=ranks,
         source=Source("All series", "", dtype="int64" if whole else "float64"),
+        tiles=Tiles.pooled(tiled) if len(tiled) == len(histograms) else None,
+        labels=labels if labelled and all(labelled) else np.empty(0),
     )
 
 
-def _ranks(counted: Counted, wanted: Floats, progress: Progress) -> Tally:
+def _edge_ranks(histogram: Histogram) -> Ints:
+    return np.cumsum(np.r_[0, histogram.below, histogram.counts, histogram.above])
+
+
+def _ranks(counted: Counted, wanted: Floats, progress: Progress) -> tuple[Tally, Tiles]:
     assert counted.ranker
     points = np.unique(np.floor(wanted) if counted.source.whole else wanted)
-    return Tally(points, np.diff(counted.ranker(points, progress), prepend=0), counted.tally.moments)
+    counts = np.diff(counted.ranker(np.append(points, np.inf), progress), prepend=0)
+    return Tally(points, counts[:, :-1].sum(axis=0), counted.tally.moments), Tiles(counts)
 
 
 def _typed_range(counted: Counted, counting: Counting) -> tuple[float, float] | None:

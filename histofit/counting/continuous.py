@@ -1,6 +1,6 @@
 """Tallies floats and wide integers, which may hold too many values to list.
 
-Each piece is sorted. That gives its distinct values, its ends and its count below any point.
+Each tile of each piece is sorted. That gives its distinct values, its ends and its count below any point.
 """
 
 import math
@@ -14,7 +14,10 @@ import numpy as np
 from histofit.arrays import Array, Floats, Ints
 from histofit.counting.axis import STRAY_SHARE
 from histofit.counting.counted import Listed
+from histofit.counting.grid import Grid, Survey
+from histofit.counting.labels import are_labels
 from histofit.counting.tally import Moments, Tally, exact_scale, merge
+from histofit.counting.tiles import Tiles, cell_ends
 from histofit.memo import Memo
 from histofit.pixels.channels import STRIP
 from histofit.pixels.pieces import in_parallel
@@ -25,26 +28,36 @@ R = TypeVar("R")
 
 #: Pixels are held in memory up to this many bytes, and streamed past it.
 HELD_BYTES = 256 << 20
+#: Up to this many pixels, it is quicker to sort the runs into one than to deal with each.
+FEW_PIXELS = 1 << 20
+
+#: A sorted run of values, after the number of its tile.
+Run = tuple[int, Array]
 
 
 class Runs:
     """The selected values as sorted, finite runs. `held` keeps them for as long as it has room."""
 
-    def __init__(self, selection: Selection, held: Memo[list[Array]]) -> None:
-        self.selection, self.excluded, self._held = selection, Counter[str](), held
-        self.dtype: np.dtype[Any] = np.dtype(np.float32 if selection.image.dtype == np.float32 else float)
+    def __init__(self, selection: Selection, held: Memo[list[Run]]) -> None:
+        self.selection, self._grid, self._survey, self._held = selection, Grid(selection), Survey(), held
+        narrow = np.can_cast(selection.image.dtype, np.float32)
+        self.dtype: np.dtype[Any] = np.dtype(np.float32 if narrow else float)
 
     def map(self, work: Callable[[Array], R], progress: Progress) -> Iterator[R]:
-        """Calls `work` with each run. `excluded` is whole once this has run to its end."""
-        if self.selection.size * self.dtype.itemsize > HELD_BYTES:
-            return self._read(work, progress)
-        runs = self._held.get(self, lambda: list(self._read(lambda run: run, progress)))
-        return in_parallel(work, runs, self.selection.size)
+        """Calls `work` with runs that hold each value once."""
+        if self.selection.size > FEW_PIXELS:
+            return (result for _, result in self._by_tile(work, progress))
+        runs = [run for _, run in self._by_tile(lambda run: run, progress)]
+        return iter([work(np.sort(np.concatenate([np.empty(0, self.dtype), *runs])))])
 
-    def listed(self, most: int, progress: Progress) -> Listed | None:
+    def listed(self, most: int, cells: int, progress: Progress) -> Listed | None:
         """None if there are more than `most` values."""
         merged = merge(self.map(partial(_distinct, most=most + 1), progress), most)
-        return merged and Listed(*merged, self.excluded)
+        if merged is None:
+            return None
+        levels, counts = merged
+        tiles = Tiles(np.diff(self.ranks((), levels[cell_ends(counts, cells)], progress), prepend=0))
+        return Listed(levels, counts, +self._survey.excluded, tiles, are_labels(counts, self._survey.borders))
 
     def sketch(self, ignore: tuple[float, ...], most: int, progress: Progress) -> tuple[Tally, Counter[str]]:
         """Exact tails and moments, with an even sample of `most` or more of the other values."""
@@ -72,17 +85,29 @@ class Runs:
         assert merged is not None
         means, pixels, stds = np.array(groups).T
         moments = Moments.of(means, pixels.astype(np.int64), stds)
-        return Tally(*merged, moments), self.excluded + Counter(ignored=ignored)
+        return Tally(*merged, moments), self._survey.excluded + Counter(ignored=ignored)
 
     def ranks(self, ignore: tuple[float, ...], points: Floats, progress: Progress) -> Ints:
+        """Tiles × points: the pixels at or below each point."""
         with np.errstate(over="ignore"):
             # Searching in the runs' own precision saves converting them.
             narrow = points.astype(self.dtype)
             narrow = np.where(narrow > points, np.nextafter(narrow, -np.inf), narrow)
-        found = self.map(lambda run: _drop(run, ignore).searchsorted(narrow, "right"), progress)
-        return sum(found, np.zeros(len(points), np.int64))
+        ranks = np.zeros((self._grid.tiles, len(points)), np.int64)
+        for tile, found in self._by_tile(
+            lambda run: _drop(run, ignore).searchsorted(narrow, "right"), progress
+        ):
+            ranks[tile] += found
+        return ranks
 
-    def _read(self, work: Callable[[Array], R], progress: Progress) -> Iterator[R]:
+    def _by_tile(self, work: Callable[[Array], R], progress: Progress) -> Iterator[tuple[int, R]]:
+        """The survey is whole once this has run to its end."""
+        if self.selection.size * self.dtype.itemsize > HELD_BYTES:
+            return self._read(work, progress)
+        runs = self._held.get(self, lambda: list(self._read(lambda run: run, progress)))
+        return in_parallel(lambda run: (run[0], work(run[1])), runs, self.selection.size)
+
+    def _read(self, work: Callable[[Array], R], progress: Progress) -> Iterator[tuple[int, R]]:
         marks = np.array([np.finfo(self.dtype).min, np.inf, np.nan], self.dtype)
 
         def run(values: Array) -> tuple[R, dict[str, int]]:
@@ -91,11 +116,11 @@ class Runs:
             start, end, nan = ordered.searchsorted(marks).tolist()
             return work(ordered[start:end]), {"NaN": len(ordered) - nan, "infinite": start + nan - end}
 
-        excluded = Counter[str]()
-        for result, lost in self.selection.sweep(run, excluded, progress):
-            excluded.update(lost)
-            yield result
-        self.excluded = +excluded
+        survey = Survey()
+        for tile, (result, lost) in self._grid.sweep(run, survey, progress):
+            survey.excluded.update(lost)
+            yield tile, result
+        self._survey = survey
 
 
 def _distinct(run: Array, most: int | None = None) -> tuple[Floats, Ints]:
@@ -104,7 +129,7 @@ def _distinct(run: Array, most: int | None = None) -> tuple[Floats, Ints]:
 
 
 def _drop(run: Array, ignore: tuple[float, ...]) -> Array:
-    for value in np.array(ignore, run.dtype):
+    for value in map(run.dtype.type, ignore):
         run = np.delete(run, slice(run.searchsorted(value), run.searchsorted(value, "right")))
     return run
 

@@ -10,9 +10,10 @@ from histofit.arrays import Floats, Ints
 from histofit.counting.axis import Extent
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Tally
+from histofit.counting.tiles import Tiles
 from histofit.progress import Progress
 
-#: Gives the pixels at or below each of some rising values, by another pass over them if need be.
+#: Gives each tile's pixels at or below each of some rising values, by another pass over them if need be.
 Ranker = Callable[[Floats, Progress], Ints]
 
 
@@ -22,6 +23,9 @@ class Listed(NamedTuple):
     levels: Floats
     counts: Ints
     excluded: Counter[str]
+    tiles: Tiles
+    #: Whether the values are the labels of a label image.
+    labelled: bool
 
 
 @dataclass(frozen=True)
@@ -64,3 +68,7 @@ class Counted:
     ranker: Ranker | None = None
     #: The bins that a table came in.
     own_edges: Floats | None = None
+    #: For a tally of an image that is exact. Otherwise they come from the `ranker`.
+    tiles: Tiles | None = None
+    #: Whether the values are the labels of a label image.
+    labelled: bool = False

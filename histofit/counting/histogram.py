@@ -16,6 +16,7 @@ from histofit.counting.counted import Source
 from histofit.counting.counts import Binned
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Tally, before
+from histofit.counting.tiles import Tiles, departures
 from histofit.errors import HistofitError
 from histofit.options import numbers
 
@@ -58,6 +59,10 @@ class Histogram:
     counting: Counting = field(default_factory=Counting)
     #: Why pixels were left out → how many.
     excluded: dict[str, int] = field(default_factory=dict)
+    #: The same pixels, tile by tile. A table has none, nor has an image too small for them.
+    tiles: Tiles | None = None
+    #: The rising levels of a label image: a few, in flat patches. Empty for any other.
+    labels: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def from_counts(cls, counts: ArrayLike, edges: ArrayLike | None = None) -> "Histogram":
@@ -168,7 +173,11 @@ class Histogram:
             piles = piles[:0]
         bins, shares = self._bins(piles), np.array([self._share_at(value) for value in piles])
         piled = tuple(bins[(shares >= SPIKE_SHARE) | (2 * shares * self.pixels > self.counts[bins])].tolist())
-        return Binned(self.counts.astype(float), self.centers, self.width, ~self.missing, piled)
+        levels = self.labels[(self.labels >= self.edges[0]) & (self.labels <= self.edges[-1])]
+        pairs = zip(levels.tolist(), self._bins(levels).tolist(), strict=True)
+        labels = tuple((level, index) for level, index in pairs if self.counts[index])
+        counts = self.counts.astype(float)
+        return Binned(counts, self.centers, self.width, ~self.missing, piled, self.tiles, self.below, labels)
 
     def percentile(self, q: ArrayLike) -> Any:
         """The value that `q` percent of the pixels lie below, as `numpy.percentile` gives it.
@@ -195,6 +204,21 @@ class Histogram:
     def split(self, thresholds: Sequence[float]) -> Ints:
         """The pixels in each class between rising, snapped thresholds. A threshold is in the lower class."""
         return np.asarray(np.diff(self.ranks.at_most(thresholds), prepend=0, append=self.pixels), np.int64)
+
+    def fraction_errors(self, thresholds: Sequence[float]) -> tuple[float, ...]:
+        """The standard error of each class's fraction, from one field of the specimen to another.
+
+        It is the scatter of the tiles' fractions, and at least that of independent pixels. Without tiles,
+        the binomial variance is multiplied by the dispersion of the counts.
+        """
+        pixels = self.split(thresholds)
+        variance = pixels * (1 - pixels / self.pixels)
+        if self.tiles is None:
+            variance *= self.binned.noise.dispersion
+        else:
+            scatter = departures(self.tiles.between(np.append(0, pixels.cumsum())))
+            variance = np.maximum(variance, np.square(scatter).sum(axis=0))
+        return tuple((np.sqrt(variance) / self.pixels).tolist())
 
     @cached_property
     def _piles(self) -> Floats:

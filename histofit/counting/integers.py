@@ -4,41 +4,50 @@
 loops do neither, and are several times faster.
 """
 
-from collections import Counter
 from functools import cache
 
 import numpy as np
 
 from histofit.arrays import Array
 from histofit.counting.counted import Listed
+from histofit.counting.grid import Grid, Survey
+from histofit.counting.labels import are_labels
+from histofit.counting.tiles import Tiles, cell_ends
 from histofit.machine import importing
 from histofit.pixels.selection import Selection
 from histofit.progress import Progress
 
 #: Values are widened this many at a time, to stay in the processor's cache.
 ROW = 1 << 19
+#: Fewer bytes than this are counted before Pillow has set out.
+FEW_BYTES = 1 << 15
 
 
-def list_integers(selection: Selection, progress: Progress) -> Listed:
-    dtype, excluded = selection.image.dtype, Counter[str]()
-    table = np.zeros(256**dtype.itemsize, np.int64)
-    for found in selection.sweep(_bytes if dtype.itemsize == 1 else _words, excluded, progress):
-        table += found
+def list_integers(selection: Selection, cells: int, progress: Progress) -> Listed:
+    dtype, grid, survey = selection.image.dtype, Grid(selection), Survey()
+    tables = np.zeros((grid.tiles, 256**dtype.itemsize), np.int32 if selection.size < 2**31 else np.int64)
+    for tile, found in grid.sweep(_bytes if dtype.itemsize == 1 else _words, survey, progress):
+        tables[tile] += found
     if dtype.kind == "i":
-        table = np.roll(table, len(table) // 2)
+        tables = np.roll(tables, tables.shape[1] // 2, axis=1)
+    table = tables.sum(axis=0, dtype=tables.dtype).astype(np.int64)
     used = np.flatnonzero(table > 0)
-    return Listed(used.astype(float) + np.iinfo(dtype).min, table[used], +excluded)
+    starts = np.append(0, used[cell_ends(table[used], cells)[:-1]] + 1)
+    tiles = Tiles(np.add.reduceat(tables, starts, axis=1, dtype=tables.dtype))
+    levels, counts = used.astype(float) + np.iinfo(dtype).min, table[used]
+    return Listed(levels, counts, +survey.excluded, tiles, are_labels(counts, survey.borders))
 
 
 def _bytes(values: Array) -> Array:
+    if len(values) < FEW_BYTES:
+        return np.bincount(values.view(np.uint8), minlength=256)
     from PIL import Image
 
     # As four channels, equal neighbours go to separate counters and need not wait for each other.
     values, quads = values.view(np.uint8), len(values) // 4
     table = np.bincount(values[4 * quads :], minlength=256)
-    if quads:
-        row = Image.frombuffer("RGBA", (quads, 1), values[: 4 * quads], "raw", "RGBA", 0, 1)
-        table += np.array(row.histogram()).reshape(4, 256).sum(axis=0)
+    row = Image.frombuffer("RGBA", (quads, 1), values[: 4 * quads], "raw", "RGBA", 0, 1)
+    table += np.array(row.histogram()).reshape(4, 256).sum(axis=0)
     return table
 
 

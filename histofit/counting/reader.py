@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from histofit.arrays import Array
 from histofit.counting.axis import Extent
-from histofit.counting.continuous import HELD_BYTES, Runs
+from histofit.counting.continuous import FEW_PIXELS, HELD_BYTES, Run, Runs
 from histofit.counting.counted import Counted, Listed, Source
 from histofit.counting.integers import list_integers
 from histofit.counting.settings import Counting
@@ -32,6 +31,8 @@ from histofit.progress import Progress, unwatched
 MOST_LEVELS = 1 << 18
 #: The same for each of very many series, as all of their tallies are held at once.
 MOST_LEVELS_OF_MANY = 1 << 13
+#: The cells in which tiles are counted: several to a bin or, for very many series, one for each 8-bit level.
+CELLS, CELLS_OF_MANY = 1024, 256
 
 
 class Reader:
@@ -46,7 +47,7 @@ class Reader:
         self._frames: Memo[Memo[list[Block]]] = Memo(1)
         self._luma: Memo[list[Piece]] = Memo(1)
         # In a drag, one region is still being binned while the next is sorted.
-        self._sorted: Memo[list[Array]] = Memo(2 if hold else 1)
+        self._sorted: Memo[list[Run]] = Memo(2 if hold else 1)
         # Room for red, green and blue beside the counted channel.
         self._listed: Memo[Listed | Runs] = Memo(4)
 
@@ -90,8 +91,10 @@ class Reader:
         if isinstance(image, Table):
             return count_table(image, counting)
         selection, most = counting.select(image), MOST_LEVELS_OF_MANY if many else MOST_LEVELS
-        found = self._listed.get((selection, most), lambda: self._list(selection, most, progress))
+        cells = CELLS_OF_MANY if many else CELLS
+        found = self._listed.get((selection, most), lambda: self._list(selection, most, cells, progress))
         ignore, ranker = as_stored(counting.ignore, image.dtype), None
+        tiles, labelled = None, False
         if isinstance(found, Runs):
             (tally, excluded), ranker = found.sketch(ignore, most, progress), partial(found.ranks, ignore)
         else:
@@ -101,25 +104,31 @@ class Reader:
                 reasons = ", ".join(f"{count:,} {reason}" for reason, count in excluded.items())
                 raise NothingToCount(f"{image.name} has no pixel left to count ({reasons}).")
             tally = Tally(found.levels[kept], found.counts[kept])
+            tiles, labelled = found.tiles.without(found.counts, kept), found.labelled
         left_out = *counting.ignore, *image.nodata
         extent = Extent.of(tally, image)
-        return Counted(tally, extent, _source(selection), counting, dict(excluded), left_out, ranker)
+        source = _source(selection)
+        return Counted(
+            tally, extent, source, counting, dict(excluded), left_out, ranker, None, tiles, labelled
+        )
 
-    def _list(self, selection: Selection, most: int, progress: Progress) -> Listed | Runs:
+    def _list(self, selection: Selection, most: int, cells: int, progress: Progress) -> Listed | Runs:
         dtype = selection.image.dtype
         if dtype.kind == "f" or dtype.itemsize > 2:
             runs = Runs(selection, self._sorted)
-            return runs.listed(most, progress) or runs
+            return runs.listed(most, cells, progress) or runs
+        if dtype.itemsize == 2 and selection.size <= FEW_PIXELS:
+            # A table of every level for each tile would be larger than the image.
+            runs = Runs(selection, Memo(1))
+            return runs.listed(1 << 16, cells, progress) or runs
         if (
             self._hold
             and len(selection.channel.indices) > 1
             and selection.size * dtype.itemsize <= HELD_BYTES
         ):
             whole = replace(selection, region=None)
-            return list_integers(
-                replace(selection, held=self._luma.get(whole, lambda: whole.hold(progress))), progress
-            )
-        return list_integers(selection, progress)
+            selection = replace(selection, held=self._luma.get(whole, lambda: whole.hold(progress)))
+        return list_integers(selection, cells, progress)
 
     def _held(self, image: Image) -> Image:
         """`image`, decoded once for as long as it is the last, if it is small or in memory whole anyway."""

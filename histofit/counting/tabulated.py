@@ -74,7 +74,7 @@ def count_table(table: Table, counting: Counting) -> Counted:
 
     def spread(points: Floats, progress: Progress) -> Ints:
         """A bin's pixels are taken to fill it evenly."""
-        return np.round(np.interp(points, edges, np.r_[0, counts.cumsum()])).astype(np.int64)
+        return np.round(np.interp(points, edges, np.r_[0, counts.cumsum()])).astype(np.int64)[None]
 
     return Counted(
         tally=tally,

@@ -108,6 +108,8 @@ def merge(parts: Iterable[tuple[Floats, Ints]], most: float = math.inf) -> tuple
         at = np.searchsorted(levels, new)
         known = np.append(levels, np.nan)[at] == new
         counts[at[known]] += added[known]
+        if known.all():
+            continue
         levels, counts = (
             np.insert(levels, at[~known], new[~known]),
             np.insert(counts, at[~known], added[~known]),

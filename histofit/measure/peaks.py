@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from histofit.arrays import Bools, Floats, Ints
+from histofit.artefacts.noise import Noise
+from histofit.counting.counts import Binned
 from histofit.solvers.fit import Fit
 
 #: How far a peak must stand above its saddle: in standard deviations of the counts, and as a
@@ -53,14 +55,13 @@ def find_peaks(fit: Fit) -> Extrema:
     The curve is taken as 0 beyond the axis, and missing bins are passed over. O(bins · log bins).
     """
     data = fit.data
-    x, curve, counts = (
-        data.centers[data.present],
-        fit.smoothed[data.present],
-        data.artefacts.counts[data.present],
-    )
+    if data.labels:
+        return of_labels(data)
+    x, curve = data.centers[data.present], fit.smoothed[data.present]
+    counts, noise = data.artefacts.counts[data.present], data.noise
     if not counts.any():
         return Extrema((), ())
-    tops, slack = maxima(curve), rounding(counts) + RIPPLE_SWING * np.sqrt(data.artefacts.dispersion) * counts
+    tops, slack = maxima(curve), rounding(counts) + RIPPLE_SWING * np.sqrt(noise.ripple) * counts
     # The gaps of a comb are all equally deep; the true saddle is where the counts without it are lowest.
     left, right = saddles(curve, tops, curve + 1e-6 * counts)
     floor = np.append(curve, 0)
@@ -68,11 +69,11 @@ def find_peaks(fit: Fit) -> Extrema:
     real = bases < (1 - RELIEF) * curve[tops]
     for side in (left, right):
         tested = real & (side >= 0)
-        real[tested] = stands_out(counts, slack, tops[tested], side[tested])
+        real[tested] = stands_out(counts, noise, slack, tops[tested], side[tested])
     if curve.min() > curve.max() / 2 and len(curve) > 1:
         # The summit has no saddle, so it is held against the lowest bin: a flat histogram has no peak.
         summit = (left < 0) & (right < 0)
-        real[summit] = stands_out(counts, slack, tops[summit], np.array([curve.argmin()]))
+        real[summit] = stands_out(counts, noise, slack, tops[summit], np.array([curve.argmin()]))
 
     peaks, kept = [], []
     # Leaving out the tallest bin keeps padding from making every other peak look small.
@@ -91,6 +92,13 @@ def find_peaks(fit: Fit) -> Extrema:
             kept.append(top)
     bottoms = [a + bottom(curve[a : b + 1]) for a, b in pairwise(kept)]
     return Extrema(tuple(peaks), tuple(Valley(float(x[i]), float(curve[i])) for i in bottoms))
+
+
+def of_labels(data: Binned) -> Extrema:
+    """Each label is a peak as high as its bin, with an empty valley half-way to the next."""
+    heights = [(level, float(data.counts[index])) for level, index in data.labels]
+    peaks = tuple(Peak(level, height, data.width, height) for level, height in heights)
+    return Extrema(peaks, tuple(Valley(a.position / 2 + b.position / 2, 0.0) for a, b in pairwise(peaks)))
 
 
 def maxima(curve: Floats) -> Ints:
@@ -126,7 +134,7 @@ def rounding(counts: Floats) -> Floats:
     return np.where(counts > 0, SLIGHT_COMB * counts, (1 + SLIGHT_COMB) * np.minimum(around[:-2], around[2:]))
 
 
-def stands_out(counts: Floats, slack: Floats, tops: Ints, dips: Ints) -> Bools:
+def stands_out(counts: Floats, noise: Noise, slack: Floats, tops: Ints, dips: Ints) -> Bools:
     """Whether some window holds more pixels at the top than at the dip, beyond noise and `slack`."""
     reach = np.unique((1.5 ** np.arange(np.log(len(counts) + 1) / np.log(1.5))).astype(int) - 1)[:, None]
     ranks = np.r_[0, np.cumsum(counts)]
@@ -139,8 +147,8 @@ def stands_out(counts: Floats, slack: Floats, tops: Ints, dips: Ints) -> Bools:
     # The dip's window is also tried on the top's side alone, since a spike may lie just beyond it.
     middles = dips + np.multiply.outer([0, 1], np.sign(tops - dips) * reach * fits)
     (high, high_bins), (low, low_bins) = window(tops), window(middles)
-    noise = np.sqrt(high / high_bins + low / low_bins)
-    margin = SIGNIFICANCE * noise + np.maximum(slack[dips], slack[middles]) / np.minimum(high_bins, low_bins)
+    error = np.sqrt(noise.dispersion * (high / high_bins + low / low_bins))
+    margin = SIGNIFICANCE * error + np.maximum(slack[dips], slack[middles]) / np.minimum(high_bins, low_bins)
     return np.asarray(((high - low > margin) & fits).any(axis=(0, 1)))
 
 

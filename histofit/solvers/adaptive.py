@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from histofit.arrays import Bools, Floats
-from histofit.artefacts import Artefacts
 from histofit.options import option
 from histofit.solvers.binned import Counts, binned
 from histofit.solvers.fit import Fit, Method
@@ -36,17 +35,20 @@ class Adaptive(Method):
     def fit(self, histogram: Counts) -> "AdaptiveFit":
         data = binned(histogram)
         artefacts = data.artefacts
-        used = _support(artefacts.counts) & data.present & ~artefacts.spikes
-        used &= artefacts.counts[used].any() & (np.count_nonzero(artefacts.counts) > 1)
-        learnt = _learn(artefacts, used)
+        noise = artefacts.noise
+        # In units of the pixels that act as one, the counts are Poisson.
+        counts = artefacts.counts / noise.dispersion
+        used = _support(counts) & data.present & ~artefacts.spikes
+        used &= counts[used].any() & (np.count_nonzero(counts) > 1)
+        learnt = _learn(counts, used, noise.ripple)
 
         def candidates(sharpness: float) -> tuple[Spline, ...]:
             fitted = [spline.at(sharpness) for spline in learnt]
-            return _candidates(fitted, artefacts.counts, used, with_counts=self.sharpness >= 0)
+            return _candidates(fitted, counts, used, with_counts=self.sharpness >= 0)
 
         splines = candidates(0)
         # The shares are set at sharpness 0, or they would move to whichever spline undoes the setting.
-        shares = _shares(splines, artefacts, used)
+        shares = _shares(splines, counts, used, noise.ripple)
         if self.sharpness:
             splines = candidates(self.sharpness)
         # Averaging roots suits counts, whose noise is even on that scale.
@@ -54,9 +56,7 @@ class Adaptive(Method):
         if used.any():
             values[used] *= artefacts.counts[used].sum() / values[used].sum()
         values[~used] = artefacts.counts[~used]
-        return AdaptiveFit(
-            self, data, values, artefacts.spikes, artefacts.combed, splines, shares, artefacts.dispersion
-        )
+        return AdaptiveFit(self, data, values, artefacts.spikes, artefacts.combed, splines, shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,6 @@ class AdaptiveFit(Fit):
     combed: bool
     _splines: tuple[Spline, ...]
     _shares: Floats
-    _dispersion: float
 
     @cached_property
     def smoothed(self) -> Floats:
@@ -85,7 +84,8 @@ class AdaptiveFit(Fit):
 
         For these splines that sum runs from about 0.8·Sᵢᵢ where they are stiff to Sᵢᵢ where they are slack.
         """
-        noise = self.values + self._dispersion * self.values**2 * ~self.spikes
+        noise = self.data.noise.variance(self.values)
+        noise[self.spikes] = self.data.noise.dispersion * self.values[self.spikes]
         return noise * self._leverage * (0.8 + 0.2 * self._leverage)
 
     @cached_property
@@ -109,13 +109,11 @@ def _support(counts: Floats) -> Bools:
     return inside
 
 
-def _learn(artefacts: Artefacts, used: Bools) -> list[PoissonSpline]:
+def _learn(counts: Floats, used: Bools, ripple: float) -> list[PoissonSpline]:
     """A spline of each order, from the first used bin to the last."""
     orders = [order for order in SCHEDULES if used.sum() > order]
     span = _span(used)
-    return [
-        PoissonSpline(artefacts.counts[span], used[span], order, artefacts.dispersion) for order in orders
-    ]
+    return [PoissonSpline(counts[span], used[span], order, ripple) for order in orders]
 
 
 def _candidates(
@@ -136,14 +134,14 @@ def _span(used: Bools) -> slice:
     return slice(used.argmax(), len(used) - used[::-1].argmax())
 
 
-def _shares(splines: tuple[Spline, ...], artefacts: Artefacts, used: Bools) -> Floats:
+def _shares(splines: tuple[Spline, ...], counts: Floats, used: Bools, ripple: float) -> Floats:
     """Weights that add up to 1 and fall with each spline's deviance + 2·degrees of freedom."""
     if len(splines) == 1:
         return np.ones(1)
-    counts = artefacts.counts[used]
+    counts = counts[used]
     values = np.array([spline.values[used] for spline in splines]).clip(1e-300)
     deviance = 2 * (counts * (np.log(counts.clip(1e-300)) - np.log(values)) - counts + values)
-    aic = (deviance / (1 + artefacts.dispersion * values.mean(axis=0))).sum(axis=1)
+    aic = (deviance / (1 + ripple * values.mean(axis=0))).sum(axis=1)
     aic += [2 * spline.leverage.sum() for spline in splines]
     shares: Floats = np.exp((aic.min() - aic) / AIC_SCALE)
     shares /= shares.sum()

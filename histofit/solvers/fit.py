@@ -62,8 +62,9 @@ class Fit(ABC):
 
     @cached_property
     def standardized_residuals(self) -> Floats:
-        """Residuals in standard deviations of a Poisson count, which is taken as at least 1."""
-        return self.residuals / np.sqrt(np.maximum(self.values, 1))
+        """Residuals in standard deviations of a count, by the measured noise, and of one pixel at least."""
+        noise = self.data.noise
+        return self.residuals / np.sqrt(noise.variance(np.maximum(self.values, noise.dispersion)))
 
     @cached_property
     def lower(self) -> Floats:
