@@ -33,6 +33,14 @@ class Whittaker:
         curve: Floats = dpbtrs(factor, self.weights * targets + anchor * guess, lower=1)[0]
         return curve
 
+    def smooth_each(self, targets: Floats) -> Floats:
+        """The curve for each row of targets. Where nothing determines it, it is 0."""
+        with importing:
+            from scipy.linalg.lapack import dpbtrs
+
+        curves: Floats = dpbtrs(self._factored[0], (self.weights * targets).T, lower=1)[0].T
+        return curves
+
     @property
     def leverage(self) -> Floats:
         """∂fᵢ/∂zᵢ: the diagonal of the smoother matrix."""

@@ -45,7 +45,7 @@ class Tiles:
         places = np.interp(ranks, self.ranks, np.arange(len(self._totals) + 1))
         cells = np.minimum(places.astype(int), len(self._totals) - 1)
         through = self._counts.cumsum(axis=1, dtype=float)[:, cells]
-        return np.diff(through - (cells + 1 - places) * self._counts[:, cells])
+        return np.asarray(np.diff(through - (cells + 1 - places) * self._counts[:, cells]))
 
     def within(self, ranks: Ints) -> Floats:
         """As `between`, with each rank moved to a cell's edge, so that every count is a true one."""

@@ -56,7 +56,7 @@ class Adaptive(Method):
         if used.any():
             values[used] *= artefacts.counts[used].sum() / values[used].sum()
         values[~used] = artefacts.counts[~used]
-        return AdaptiveFit(self, data, values, artefacts.spikes, artefacts.combed, splines, shares)
+        return AdaptiveFit(self, data, values, artefacts.spikes, artefacts.combed, splines, shares, used)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +69,7 @@ class AdaptiveFit(Fit):
     combed: bool
     _splines: tuple[Spline, ...]
     _shares: Floats
+    _used: Bools
 
     @cached_property
     def smoothed(self) -> Floats:
@@ -78,8 +79,7 @@ class AdaptiveFit(Fit):
     def degrees_of_freedom(self) -> float:
         return float(self._leverage.sum())
 
-    @cached_property
-    def variance(self) -> Floats:
+    def bin_variance(self) -> Floats:
         """A count's variance times Σⱼ Sᵢⱼ², with the stiffness taken as given.
 
         For these splines that sum runs from about 0.8·Sᵢᵢ where they are stiff to Sᵢᵢ where they are slack.
@@ -87,6 +87,17 @@ class AdaptiveFit(Fit):
         noise = self.data.noise.variance(self.values)
         noise[self.spikes] = self.data.noise.dispersion * self.values[self.spikes]
         return noise * self._leverage * (0.8 + 0.2 * self._leverage)
+
+    def response(self, changes: Floats) -> Floats:
+        """With the stiffness and the splines' shares taken as given."""
+        span, moved = _span(self._used), np.zeros_like(changes)
+        for share, spline in zip(self._shares, self._splines, strict=True):
+            own = changes.copy()
+            if spline.system:
+                mean = spline.values[span].clip(1e-300)
+                own[:, span] = mean * spline.system.smooth_each(changes[:, span] / mean)
+            moved += share * own
+        return np.where(self._used, moved, changes)
 
     @cached_property
     def lower(self) -> Floats:
@@ -126,7 +137,7 @@ def _candidates(
     for spline in fitted:
         values, leverage = unsmoothed.values.copy(), unsmoothed.leverage.copy()
         values[used], leverage[used] = spline.values[inside], spline.leverage[inside]
-        splines.append(Spline(values, leverage))
+        splines.append(Spline(values, leverage, spline.system))
     return tuple(splines)
 
 

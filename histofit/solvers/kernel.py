@@ -99,17 +99,20 @@ class KernelFit(Fit):
     def degrees_of_freedom(self) -> float:
         return self.solver.degrees_of_freedom
 
-    @cached_property
-    def variance(self) -> Floats:
+    def bin_variance(self) -> Floats:
         if isinstance(self.solver, KernelRidge):
-            inward = np.zeros((len(self.alpha), len(self.solver.eigenvalues)))
-            inward[self.data.present] = self.solver.eigenvectors
-            return self.data.variance_through(
-                inward, self.solver.basis(self._points) @ self.solver.projection
-            )
+            return self.data.variance_through(*self._factors(self.solver))
         first, last = self.data.extent
-        inside = self.solver.variance(self.data.counts[first : last + 1])
+        inside = self.solver.variance(self.data.noise.variance(self.data.counts[first : last + 1]))
         return np.pad(inside, (first, len(self.alpha) - last - 1))
+
+    def response(self, changes: Floats) -> Floats:
+        if isinstance(self.solver, KernelRidge):
+            inward, outward = self._factors(self.solver)
+            return changes @ inward @ outward.T
+        first, last = self.data.extent
+        inside = self.solver.smooth(changes[:, first : last + 1].T).T
+        return np.pad(inside, ((0, 0), (first, len(self.alpha) - last - 1)))
 
     def parts(self, index: int) -> Parts:
         """The bumps αᵢ·k(xᵢ, x) that reach a bin. Where there are many, neighbours are added up."""
@@ -125,6 +128,12 @@ class KernelFit(Fit):
     @property
     def _points(self) -> Floats:
         return _coordinates(self.method.kernel, np.arange(len(self.alpha), dtype=float), len(self.alpha))
+
+    def _factors(self, solver: KernelRidge) -> tuple[Floats, Floats]:
+        """The smoother matrix is the second times the transpose of the first."""
+        inward = np.zeros((len(self.alpha), len(solver.eigenvalues)))
+        inward[self.data.present] = solver.eigenvectors
+        return inward, solver.basis(self._points) @ solver.projection
 
     def _predict(self, at: Floats) -> Floats:
         if isinstance(self.solver, KernelRidge):

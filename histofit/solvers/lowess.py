@@ -147,14 +147,18 @@ class LowessFit(Fit):
     def degrees_of_freedom(self) -> float:
         return float(self.robustness @ _evaluate(self._influence, self.offsets))
 
-    @cached_property
-    def variance(self) -> Floats:
-        noise = self.robustness**2 * self.data.counts
+    def bin_variance(self) -> Floats:
+        noise = self.robustness**2 * self.data.noise.variance(self.data.counts)
         around = self.method.neighbourhoods(self.data)
         moments = around.moments(noise, 2 * self.method.degree + 1, squared=True)
         terms = list(enumerate(self._influence))
         variance: Floats = np.maximum(sum(a * b * moments[p + q] for p, a in terms for q, b in terms), 0)
         return variance
+
+    def response(self, changes: Floats) -> Floats:
+        around = self.method.neighbourhoods(self.data)
+        moments = [around.moments(self.robustness * row, self.method.degree + 1) for row in changes]
+        return np.asarray((np.array(moments) * self._influence).sum(axis=1))
 
     def parts(self, index: int) -> Parts:
         weights = self.method.neighbourhoods(self.data).around(index) * self.robustness

@@ -72,10 +72,13 @@ class OlsFit(Fit):
     def degrees_of_freedom(self) -> float:
         return float(self.rank)
 
-    @cached_property
-    def variance(self) -> Floats:
+    def bin_variance(self) -> Floats:
         orthonormal = self.solution.design @ self.solution.root
         return self.data.variance_through(orthonormal, orthonormal)
+
+    def response(self, changes: Floats) -> Floats:
+        orthonormal = self.solution.design @ self.solution.root
+        return changes @ orthonormal @ orthonormal.T
 
     def figures(self) -> dict[str, object]:
         names = "coefficients", "standard_errors", "sigma", "log_likelihood"

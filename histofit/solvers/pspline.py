@@ -25,6 +25,8 @@ class Spline:
 
     values: Floats
     leverage: Floats
+    #: The last step of the fit, which is linear in the counts.
+    system: Whittaker | None = None
 
 
 class PoissonSpline:
@@ -64,7 +66,7 @@ class PoissonSpline:
             for _round in range(SETTLING_ROUNDS):
                 curve, _, system = self._step(curve, stiffness)
         leverage = system.leverage
-        return Spline(np.exp(curve), leverage + (1 - leverage) * self._loose * system.weights)
+        return Spline(np.exp(curve), leverage + (1 - leverage) * self._loose * system.weights, system)
 
     def _step(self, curve: Floats, stiffness: Floats) -> tuple[Floats, Floats, Whittaker]:
         """The next curve, the same without its loose ends, and the system that gave them."""

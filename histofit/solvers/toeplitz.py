@@ -41,6 +41,14 @@ class Toeplitz:
             alpha = (alpha - columns @ (filler @ y)) * self.present
         return alpha
 
+    def smooth(self, y: Floats) -> Floats:
+        """K·α for each column of y, which is 0 in the holes."""
+        columns, filler = self._holes
+        fillings = filler @ y
+        values = y - self.ridge * (self._solve(y) - columns @ fillings)
+        values[~self.present] = -fillings
+        return values
+
     @property
     def degrees_of_freedom(self) -> float:
         x, (columns, filler) = self._first, self._holes
