@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from histofit.arrays import Array
 from histofit.counting.axis import Extent
-from histofit.counting.continuous import HELD_BYTES, Runs
+from histofit.counting.continuous import FEW_PIXELS, HELD_BYTES, Run, Runs
 from histofit.counting.counted import Counted, Listed, Source
 from histofit.counting.integers import list_integers
 from histofit.counting.settings import Counting
@@ -34,6 +33,8 @@ MOST_LEVELS = 1 << 18
 MOST_LEVELS_OF_MANY = 1 << 13
 #: A frame of up to this many bytes stays in memory until the next is read, for its other colours.
 HELD_FRAME = 32 << 20
+#: The cells in which tiles are counted: several to a bin or, for very many series, one for each 8-bit level.
+CELLS, CELLS_OF_MANY = 1024, 256
 
 
 class Reader:
@@ -48,7 +49,7 @@ class Reader:
         self._frames: Memo[Memo[list[Block]]] = Memo(1)
         self._luma: Memo[list[Piece]] = Memo(1)
         # In a drag, one region is still being binned while the next is sorted.
-        self._sorted: Memo[list[Array]] = Memo(2 if hold else 1)
+        self._sorted: Memo[list[Run]] = Memo(2 if hold else 1)
         # Room for red, green and blue beside the counted channel.
         self._listed: Memo[Listed | Runs] = Memo(4)
 
@@ -92,8 +93,10 @@ class Reader:
         if isinstance(image, Table):
             return count_table(image, counting)
         selection, most = counting.select(image), MOST_LEVELS_OF_MANY if many else MOST_LEVELS
-        found = self._listed.get((selection, most), lambda: self._list(selection, most, progress))
+        cells = CELLS_OF_MANY if many else CELLS
+        found = self._listed.get((selection, most), lambda: self._list(selection, most, cells, progress))
         ignore, ranker = as_stored(counting.ignore, image.dtype), None
+        tiles, labelled = None, False
         if isinstance(found, Runs):
             (tally, excluded), ranker = found.sketch(ignore, most, progress), partial(found.ranks, ignore)
         else:
@@ -103,25 +106,31 @@ class Reader:
                 reasons = ", ".join(f"{count:,} {reason}" for reason, count in excluded.items())
                 raise NothingToCount(f"{image.name} has no pixel left to count ({reasons}).")
             tally = Tally(found.levels[kept], found.counts[kept])
+            tiles, labelled = found.tiles.without(found.counts, kept), found.labelled
         left_out = *counting.ignore, *image.nodata
         extent = Extent.of(tally, image)
-        return Counted(tally, extent, _source(selection), counting, dict(excluded), left_out, ranker)
+        source = _source(selection)
+        return Counted(
+            tally, extent, source, counting, dict(excluded), left_out, ranker, None, tiles, labelled
+        )
 
-    def _list(self, selection: Selection, most: int, progress: Progress) -> Listed | Runs:
+    def _list(self, selection: Selection, most: int, cells: int, progress: Progress) -> Listed | Runs:
         dtype = selection.image.dtype
         if dtype.kind == "f" or dtype.itemsize > 2:
             runs = Runs(selection, self._sorted)
-            return runs.listed(most, progress) or runs
+            return runs.listed(most, cells, progress) or runs
+        if dtype.itemsize == 2 and selection.size <= FEW_PIXELS:
+            # A table of every level for each tile would be larger than the image.
+            runs = Runs(selection, Memo(1))
+            return runs.listed(1 << 16, cells, progress) or runs
         if (
             self._hold
             and len(selection.channel.indices) > 1
             and selection.size * dtype.itemsize <= HELD_BYTES
         ):
             whole = replace(selection, region=None)
-            return list_integers(
-                replace(selection, held=self._luma.get(whole, lambda: whole.hold(progress))), progress
-            )
-        return list_integers(selection, progress)
+            selection = replace(selection, held=self._luma.get(whole, lambda: whole.hold(progress)))
+        return list_integers(selection, cells, progress)
 
     def _held(self, image: Image) -> Image:
         """`image`, keeping the frames that it decoded last, if they are small or in memory whole anyway."""
