@@ -45,7 +45,7 @@ class Thresholds(Options):
     title: ClassVar[str] = "Thresholds"
 
     method: str = option(
-        "valleys",
+        "auto",
         "Method",
         "Where to cut: at the valleys of the curve, by a classic rule, between phases, or by hand.",
         choices=tuple(rule.key for rule in RULES),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -49,6 +50,20 @@ def _valleys(given: Evidence) -> list[int]:
     return list(np.searchsorted(given.histogram.edges[1:-1], [valley.position for valley in found.valleys]))
 
 
+def _auto(given: Evidence) -> list[int]:
+    found = given.extrema()
+    deep = [
+        valley.position
+        for valley, sides in zip(found.valleys, pairwise(found.peaks), strict=True)
+        if valley.height < 0.5 * min(peak.height for peak in sides)
+    ]
+    counts = given.histogram.binned.counts
+    cuts = np.searchsorted(given.histogram.edges[1:-1], deep)
+    shares = counts.cumsum()[cuts] / counts.sum()
+    cuts = cuts[(shares > 0.01) & (shares < 0.99)]
+    return list(cuts) if 0 < len(cuts) <= MOST_THRESHOLDS else [classic.otsu(counts)]
+
+
 def _phase_crossings(given: Evidence) -> list[int]:
     """Each bin goes to the phase that is taller at its centre."""
     if not len(crossings := given.phases().thresholds):
@@ -63,6 +78,7 @@ def _multiotsu(given: Evidence) -> list[int]:
 
 
 RULES = (
+    Rule("auto", "Automatic", _auto, needs=("extrema",)),
     Rule("valleys", "Valleys", _valleys, needs=("extrema",)),
     Rule("otsu", "Otsu", lambda given: [classic.otsu(given.histogram.binned.counts)]),
     Rule("multiotsu", "Multi-Otsu", _multiotsu, needs=("classes",)),
