@@ -1,7 +1,7 @@
 """Thresholds, and the pixels in the classes between them."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,36 +10,30 @@ from histofit.counting.histogram import Histogram
 from histofit.errors import HistofitError
 from histofit.measure.peaks import Extrema
 from histofit.measure.phases import PhaseFit
-from histofit.measure.thresholds.classic import SEARCHED
-from histofit.measure.thresholds.rules import MOST_THRESHOLDS, RULES, Evidence, NoAnswer, Rule
+from histofit.measure.thresholds.classes import Classes
+from histofit.measure.thresholds.rules import MOST_THRESHOLDS, RULES, Answer, Evidence, NoAnswer, Rule
+from histofit.measure.thresholds.spike import harmless_to_ignore
 from histofit.options import Option, Options, option
+
+__all__ = ["Classes", "Thresholds", "harmless_to_ignore"]
 
 NUMBER = Option("Threshold", "", low=-np.inf)
 
 
 @dataclass(frozen=True)
-class Classes:
-    """Rising thresholds and the pixels between them. A threshold belongs to the class below it."""
-
-    thresholds: tuple[float, ...]
-    pixels: tuple[int, ...]
-    #: Why the method has no answer, or empty.
-    reason: str = ""
-    #: A method that has one, or empty.
-    suggestion: str = ""
-
-    @classmethod
-    def of(cls, histogram: Histogram, thresholds: Sequence[float]) -> "Classes":
-        return cls(tuple(thresholds), tuple(histogram.split(thresholds).tolist()))
-
-    @property
-    def fractions(self) -> tuple[float, ...]:
-        return tuple(pixels / max(sum(self.pixels), 1) for pixels in self.pixels)
-
-
-@dataclass(frozen=True)
 class Thresholds(Options):
-    """How to cut the intensity axis into classes."""
+    """How to cut the intensity axis into classes.
+
+    Args:
+        method: The key of a rule. "auto" takes the curve's real valleys, or else the best cut into two.
+        classes: How many classes "multiotsu" makes.
+        values: The thresholds of "manual", in intensity units.
+        names: Names for the classes, from the darkest. An empty one keeps "Class 1", "Class 2", …
+
+    >>> rule = Thresholds("manual", values=[80], names=["Pores"])
+    >>> analyze_image(sample_path(), Settings().using(rule)).classes.names
+    ('Pores', 'Class 2')
+    """
 
     key: ClassVar[str] = "thresholds"
     title: ClassVar[str] = "Thresholds"
@@ -47,7 +41,7 @@ class Thresholds(Options):
     method: str = option(
         "auto",
         "Method",
-        "Where to cut: at the valleys of the curve, by a classic rule, between phases, or by hand.",
+        "Where to cut: automatically, at the valleys, by a classic rule, between phases, or by hand.",
         choices=tuple(rule.key for rule in RULES),
     )
     classes: int = option(
@@ -55,12 +49,12 @@ class Thresholds(Options):
         "Classes",
         "How many classes multi-Otsu makes.",
         low=2,
-        high=max(SEARCHED),
+        high=6,
         whole=True,
         applies=lambda self: "classes" in self.rule.needs,
     )
-    #: The manual thresholds, in intensity units.
     values: tuple[float, ...] = ()
+    names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -75,6 +69,9 @@ class Thresholds(Options):
                 f"Thresholds values must be at most {MOST_THRESHOLDS} numbers, not {len(values)}."
             )
         object.__setattr__(self, "values", tuple(values))
+        if not isinstance(self.names, list | tuple) or not all(isinstance(name, str) for name in self.names):
+            raise HistofitError(f"Thresholds names must be a list of texts, not {self.names!r}.")
+        object.__setattr__(self, "names", tuple(self.names))
 
     @property
     def rule(self) -> Rule:
@@ -85,22 +82,26 @@ class Thresholds(Options):
     ) -> Classes:
         """Cut `histogram`. `landscape` and `phases` are called only by the method that needs them."""
         try:
-            values = self._values(Evidence(histogram, self.classes, landscape, phases))
+            answer = self._answer(Evidence(histogram, self.classes, landscape, phases))
         except NoAnswer as refusal:
-            return Classes((), (histogram.pixels,), *refusal.args)
-        return Classes.of(histogram, sorted({histogram.snap(value) for value in values}))
+            reason, suggestion = refusal.args
+            return self.named(replace(Classes.of(histogram, ()), reason=reason, suggestion=suggestion))
+        thresholds = sorted({histogram.snap(value) for value in answer.thresholds})
+        return self.named(replace(Classes.of(histogram, thresholds), how=answer.how))
 
-    def _values(self, given: Evidence) -> Iterable[float]:
+    def named(self, classes: Classes) -> Classes:
+        """`classes` with these `names`. Names beyond the last class are passed over."""
+        given = dict(enumerate(self.names))
+        return replace(classes, names=tuple(given.get(i) or name for i, name in enumerate(classes.names)))
+
+    def _answer(self, given: Evidence) -> Answer:
         histogram, cut = given.histogram, self.rule.cut
-        occupied, tally = np.flatnonzero(histogram.counts), histogram.tally
         if cut is None:
-            return self.values
+            return Answer(self.values, "")
         if histogram.minimum == histogram.maximum:
             raise NoAnswer("The image has only one level.", "")
-        if tally.exact and len(tally.levels) == 2:
-            return [histogram.minimum / 2 + histogram.maximum / 2]
-        if len(occupied) < 2:
-            raise NoAnswer("Fewer than two bins hold pixels; change the bins or the range.", "manual")
-        bins = cut(given) if len(occupied) > 2 else [(int(occupied.sum()) - 1) // 2]
-        # A value on a bin's upper edge is in the next bin, so it must stay above the threshold.
-        return list(np.nextafter(histogram.edges[np.add(bins, 1)], -np.inf))
+        if histogram.tally.exact and len(histogram.tally.levels) == 2:
+            return Answer(
+                [histogram.minimum / 2 + histogram.maximum / 2], "Cut midway between the two levels."
+            )
+        return cut(given)

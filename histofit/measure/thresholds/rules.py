@@ -1,15 +1,20 @@
 """The rules that choose thresholds. One in `RULES` gets its flag, its control and its checks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
+from histofit.arrays import Floats
 from histofit.counting.histogram import Histogram
+from histofit.counting.tally import before
 from histofit.measure.peaks import Extrema
 from histofit.measure.phases import PhaseFit
 from histofit.measure.thresholds import classic
+from histofit.measure.thresholds.auto import choose_cuts
+from histofit.measure.thresholds.multiotsu import multiotsu
+from histofit.measure.thresholds.two_classes import foot_of_tail, leaning_otsu, splits_a_peak
+from histofit.measure.thresholds.valleys import valley_cuts
 
 MOST_THRESHOLDS = 15
 
@@ -17,13 +22,18 @@ MOST_THRESHOLDS = 15
 class NoAnswer(Exception):
     """Why a rule makes no cut, and the key of one that would."""
 
-    def __init__(self, reason: str, suggestion: str = "otsu") -> None:
-        super().__init__(reason, suggestion)
+
+@dataclass(frozen=True)
+class Answer:
+    #: In intensity units.
+    thresholds: Sequence[float]
+    #: A sentence for the user.
+    how: str
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a rule may go by. At least three of the histogram's bins hold pixels."""
+    """What a rule may go by. The histogram has at least three levels."""
 
     histogram: Histogram
     classes: int
@@ -35,54 +45,101 @@ class Evidence:
 class Rule:
     key: str
     title: str
-    #: Gives the last bin of each class but the highest. None where the user gives the thresholds.
-    cut: Callable[[Evidence], list[int]] | None
+    #: None where the user gives the thresholds.
+    cut: Callable[[Evidence], Answer] | None
     #: The parts of the evidence that it uses, beyond the histogram.
     needs: tuple[str, ...] = ()
 
 
-def _valleys(given: Evidence) -> list[int]:
+def _on_bins(choose: Callable[[Evidence], tuple[list[int], str]]) -> Callable[[Evidence], Answer]:
+    """`choose` needs three occupied bins, and gives the last bin of each class but the highest."""
+
+    def cut(given: Evidence) -> Answer:
+        occupied = np.flatnonzero(given.histogram.counts)
+        if len(occupied) < 2:
+            raise NoAnswer("Fewer than two bins hold pixels; change the bins or the range.", "manual")
+        midway = [(int(occupied.sum()) - 1) // 2], "Cut midway between the two bins that hold pixels."
+        bins, how = choose(given) if len(occupied) > 2 else midway
+        # A value on a bin's upper edge is in the next bin, so it must stay above the threshold.
+        return Answer(before(given.histogram.edges[np.add(bins, 1)]).tolist(), how)
+
+    return cut
+
+
+def _classic(key: str, title: str, choose: Callable[[Floats], int]) -> Rule:
+    how = f"Cut by the rule “{title}”."
+    return Rule(key, title, _on_bins(lambda given: ([choose(given.histogram.binned.counts)], how)))
+
+
+def _labels(labels: Floats) -> Answer:
+    between = (labels[:-1] / 2 + labels[1:] / 2).tolist()
+    how = "A label image: a class for each label"
+    if len(between) > MOST_THRESHOLDS:
+        how += f", and one for all from {labels[MOST_THRESHOLDS]:g} up"
+    return Answer(between[:MOST_THRESHOLDS], how + ".")
+
+
+def _auto(given: Evidence) -> Answer:
+    histogram = given.histogram
+    if len(histogram.labels):
+        return _labels(histogram.labels)
+    if np.count_nonzero(histogram.counts) < 2:
+        return Answer([histogram.mean], "Fewer than two bins hold pixels, so the cut is at the mean.")
+    return _auto_on_bins(given)
+
+
+@_on_bins
+def _auto_on_bins(given: Evidence) -> tuple[list[int], str]:
+    return choose_cuts(given.histogram, given.extrema(), MOST_THRESHOLDS)
+
+
+@_on_bins
+def _valleys(given: Evidence) -> tuple[list[int], str]:
     found = given.extrema()
-    if not found.valleys:
-        raise NoAnswer(f"The curve has {'one' if found.peaks else 'no'} peak, so no valley.")
-    if len(found.valleys) > MOST_THRESHOLDS:
-        raise NoAnswer(f"The curve has {len(found.valleys)} valleys; smooth it more.", "multiotsu")
-    return list(np.searchsorted(given.histogram.edges[1:-1], [valley.position for valley in found.valleys]))
+    cuts = valley_cuts(given.histogram, found)
+    if not cuts:
+        raise NoAnswer(f"The curve has {'one' if found.peaks else 'no'} peak, so no valley.", _instead(given))
+    if len(cuts) > MOST_THRESHOLDS:
+        raise NoAnswer(f"The curve has {len(cuts)} valleys; smooth it more.", _instead(given))
+    return cuts, "Cut at each valley of the curve."
 
 
-def _auto(given: Evidence) -> list[int]:
-    found = given.extrema()
-    deep = [
-        valley.position
-        for valley, sides in zip(found.valleys, pairwise(found.peaks), strict=True)
-        if valley.height < 0.5 * min(peak.height for peak in sides)
-    ]
-    counts = given.histogram.binned.counts
-    cuts = np.searchsorted(given.histogram.edges[1:-1], deep)
-    shares = counts.cumsum()[cuts] / counts.sum()
-    cuts = cuts[(shares > 0.01) & (shares < 0.99)]
-    return list(cuts) if 0 < len(cuts) <= MOST_THRESHOLDS else [classic.otsu(counts)]
-
-
-def _phase_crossings(given: Evidence) -> list[int]:
+@_on_bins
+def _phase_crossings(given: Evidence) -> tuple[list[int], str]:
     """Each bin goes to the phase that is taller at its centre."""
     if not len(crossings := given.phases().thresholds):
-        raise NoAnswer("The model has one phase, so no crossing.")
-    return list(np.searchsorted(given.histogram.centers[1:-1], crossings, side="right"))
+        raise NoAnswer("The model has one phase, so no crossing.", _instead(given))
+    bins = np.searchsorted(given.histogram.centers[1:-1], crossings, side="right")
+    return list(bins), "Cut where neighbouring phases cross."
 
 
-def _multiotsu(given: Evidence) -> list[int]:
+@_on_bins
+def _multiotsu(given: Evidence) -> tuple[list[int], str]:
     if (levels := np.count_nonzero(given.histogram.counts)) < given.classes:
-        raise NoAnswer(f"{levels} levels cannot make {given.classes} classes.")
-    return classic.multiotsu(given.histogram.binned.counts, given.classes)
+        raise NoAnswer(f"{levels} levels cannot make {given.classes} classes.", "auto")
+    return multiotsu(given.histogram.binned.counts, given.classes), "Cut by the rule “Multi-Otsu”."
+
+
+def _instead(given: Evidence) -> str:
+    """The rule to suggest. Auto would halve a lone peak that has no tail; the triangle cuts at its foot."""
+    binned = given.histogram.binned
+    halves = splits_a_peak(binned.artefacts.counts, leaning_otsu(binned.counts))
+    return "triangle" if halves and foot_of_tail(binned.counts) is None else "auto"
 
 
 RULES = (
     Rule("auto", "Automatic", _auto, needs=("extrema",)),
     Rule("valleys", "Valleys", _valleys, needs=("extrema",)),
-    Rule("otsu", "Otsu", lambda given: [classic.otsu(given.histogram.binned.counts)]),
+    _classic("otsu", "Otsu", classic.otsu),
     Rule("multiotsu", "Multi-Otsu", _multiotsu, needs=("classes",)),
-    Rule("triangle", "Triangle", lambda given: [classic.triangle(given.histogram.binned.counts)]),
+    _classic("triangle", "Triangle", classic.triangle),
+    _classic("li", "Li", classic.li),
+    _classic("yen", "Yen", classic.yen),
+    _classic("isodata", "IsoData", classic.isodata),
+    _classic("huang", "Huang", classic.huang),
+    _classic("minerror", "Minimum error", classic.minerror),
+    _classic("maxentropy", "Maximum entropy", classic.maxentropy),
+    _classic("moments", "Moments", classic.moments),
     Rule("phases", "Phase crossings", _phase_crossings, needs=("phases",)),
     Rule("manual", "By hand", None),
 )
