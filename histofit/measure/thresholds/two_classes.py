@@ -38,12 +38,18 @@ def splits_a_peak(counts: Floats, cut: int) -> bool:
 
 def foot_of_tail(counts: Floats) -> int | None:
     """The cut between a single peak and a heavy tail on one side of it, or None if it has none."""
-    edges, shares = np.arange(len(counts) + 1), np.r_[0, counts.cumsum()] / counts.sum()
-    lower, median, upper = np.interp([0.25, 0.5, 0.75], shares, edges)
-    feet = np.round(median + np.array([-FOOT, FOOT]) * (upper - lower) / QUARTILES)
-    below, through = np.interp(feet, edges, shares)
-    excess = below - (1 - through)
-    return int(feet[0 if excess > 0 else 1]) - 1 if abs(excess) >= TAIL else None
+    start, stop = _feet(counts)
+    excess = (counts[:start].sum() - counts[stop:].sum()) / counts.sum()
+    if abs(excess) < TAIL:
+        return None
+    return start - 1 if excess > 0 else stop - 1
+
+
+def through_peak(counts: Floats) -> int:
+    """The cut of a single peak into two. Its tails are left out, as their few pixels would drag it far."""
+    start, stop = _feet(counts)
+    body = counts[start:stop]
+    return start + leaning_otsu(body) if np.count_nonzero(body) > 1 else leaning_otsu(counts)
 
 
 def explained(counts: Floats, cuts: list[int]) -> float:
@@ -51,6 +57,14 @@ def explained(counts: Floats, cuts: list[int]) -> float:
     starts, offsets = [0, *np.add(cuts, 1)], np.arange(len(counts)) - _moments(counts)[0]
     pixels, sums = np.add.reduceat(counts, starts), np.add.reduceat(counts * offsets, starts)
     return float((sums**2 / np.maximum(pixels, 1)).sum() / counts.sum())
+
+
+def _feet(counts: Floats) -> tuple[int, int]:
+    """The start and the stop of a single peak's bins, judged by the quartiles, which tails hardly move."""
+    shares = np.r_[0, counts.cumsum()] / counts.sum()
+    lower, median, upper = np.interp([0.25, 0.5, 0.75], shares, np.arange(len(shares)))
+    reach = FOOT * (upper - lower) / QUARTILES
+    return max(round(median - reach), 0), round(median + reach)
 
 
 def _moments(counts: Floats) -> tuple[float, float]:
