@@ -1,5 +1,6 @@
 """The phases of a sample and their area fractions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,9 +15,10 @@ from histofit.measure.phases.descent import Trial
 from histofit.measure.phases.levels import lever_rule, pure_levels
 from histofit.measure.phases.mixture import contrast_to_noise
 from histofit.measure.phases.search import FAIR_MISFIT, MOST_PHASES, distinct, search
-from histofit.options import Auto, Options, option
+from histofit.options import Auto, Option, Options, option
 from histofit.solvers.binned import Counts, binned
 
+NUMBER = Option("Intensity", "", low=-np.inf)
 COARSE = "Too few bins hold pixels to show the shape of a phase; use more bins or a narrower range."
 
 
@@ -34,6 +36,8 @@ class PhaseFit:
     thresholds: Floats
     #: Phases × bins, in pixels: each phase with its share of the mixed pixels.
     components: Floats
+    #: Each bin's count less the model, in standard deviations of its noise; 0 where missing or padding.
+    standardized_residuals: Floats
     #: The share of the pixels that the model misplaces, beyond what noise and combs explain.
     misfit: float = 0.0
     #: The share of the pixels that are in spikes and in no phase.
@@ -68,6 +72,15 @@ class Phases(Options):
         whole=True,
         auto=True,
     )
+    #: Intensities that each start a phase, which stays in the fit.
+    seeds: tuple[float, ...] = ()
+    #: Means that are held fixed, each a phase.
+    locked: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("seeds", "locked"):
+            object.__setattr__(self, name, intensities(name, getattr(self, name)))
 
     def fit(self, histogram: Counts) -> PhaseFit:
         """Fit a `Histogram`, or a 1-D array of counts at x = 0, 1, …
@@ -87,6 +100,16 @@ class Phases(Options):
             return from_levels(data, levels, count, source)
         cells = make_cells(data, (source.below, source.above) if source else (0, 0))
         return from_mixture(data, cells, search(cells, count))
+
+
+def intensities(name: str, given: Iterable[object]) -> tuple[float, ...]:
+    try:
+        values = sorted(NUMBER.check("", value) for value in given)
+    except (HistofitError, TypeError, OverflowError):
+        raise HistofitError(f"Phases {name} must be a list of finite numbers, not {given!r}.") from None
+    if len(values) > MOST_PHASES:
+        raise HistofitError(f"Phases {name} must be at most {MOST_PHASES} numbers, not {len(values)}.")
+    return tuple(values)
 
 
 def from_levels(data: Binned, levels: Ints, count: int | None, histogram: Histogram | None) -> PhaseFit:
@@ -109,6 +132,7 @@ def from_levels(data: Binned, levels: Ints, count: int | None, histogram: Histog
         fractions=components.sum(axis=1) / data.counts.sum(),
         thresholds=means[:-1] / 2 + means[1:] / 2,
         components=components,
+        standardized_residuals=np.zeros(len(x)),
         caveat=caveat,
     )
 
@@ -135,6 +159,9 @@ def from_mixture(data: Binned, cells: Cells, fit: Trial) -> PhaseFit:
         fractions=components.sum(axis=1) / components.sum(),
         thresholds=data.centers[0] + data.width * fit.crossings(),
         components=components,
+        standardized_residuals=(data.counts - components.sum(axis=0))
+        / np.sqrt(components.sum(axis=0) + 1)
+        * ~data.artefacts.piles,
         misfit=misfit,
         padding=max(0.0, round(float(1 - in_phases / data.counts.sum()), 12)),
         caveat=caveat,
