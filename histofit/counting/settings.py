@@ -1,13 +1,16 @@
 """Which pixels are counted, and into which bins."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 
 from histofit.errors import HistofitError
 from histofit.formats import Image
-from histofit.options import Options, numbers, option
+from histofit.options import Auto, Options, numbers, option
+from histofit.pixels.channels import as_stored
+from histofit.pixels.prepare import Preparation, Sizes
 from histofit.pixels.regions import Mask, Region
 from histofit.pixels.selection import Selection
+from histofit.progress import Progress, unwatched
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,17 @@ class Counting(Options):
     edges: tuple[float, float] | None = None
     #: The width and height of the image that the region was drawn on, if that is known. It is not stored.
     drawn_on: tuple[int, int] | None = field(default=None, compare=False, repr=False)
+    denoise: float | Auto = option(
+        0.0, "Denoise", "Blur noise away over this many pixels; 0 is off", high=20, slider=(0, 5), auto=True
+    )
+    flatten: float | Auto = option(
+        0.0,
+        "Flatten",
+        "Even out shading that is wider than this many pixels; 0 is off",
+        high=100_000,
+        slider=(0, 500),
+        auto=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,10 +63,32 @@ class Counting(Options):
             self._set("region", Mask(self.region))
 
     def select(self, image: Image) -> Selection:
-        return Selection.of(image, self.channel, self.frame, self.region)
+        """The pixels to count. Nothing is read until they are asked for."""
+        selection = Selection.of(image, self.channel, self.frame, self.region)
+        if not (self.denoise or self.flatten):
+            return selection
+        ignore = as_stored(self.ignore, image.dtype)
+        preparation = Preparation(image, selection.channel, self.denoise, self.flatten, ignore)
+        return replace(selection, preparation=preparation)
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
+
+
+def advice(image: Image, counting: Counting, progress: Progress = unwatched) -> tuple[str, ...]:
+    """Which of "denoise" and "flatten" would do something on "auto", judged from a sample.
+
+    Args:
+        image: As it was opened.
+        counting: Its channel and ignored values matter; its own `denoise` and `flatten` do not.
+        progress: May raise `Cancelled`.
+
+    >>> from histofit.formats import open_image
+    >>> advice(open_image(sample_path()), Counting())
+    ()
+    """
+    sizes = replace(counting, denoise="auto", flatten="auto").select(image).sizes(progress)
+    return tuple(name for name, size in zip(Sizes._fields, sizes, strict=True) if size)
 
 
 def _index(name: str, value: object, alternative: str = "") -> int | None:

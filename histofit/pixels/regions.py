@@ -1,8 +1,8 @@
-"""Regions: a shape, or a mask."""
+"""Regions: a shape, a mask, or the outline of a specimen."""
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -11,12 +11,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from histofit.arrays import Bools
-from histofit.errors import HistofitError
+from histofit.arrays import Array, Bools
+from histofit.errors import HistofitError, NothingToCount
 from histofit.formats import Image, open_image
+from histofit.options import numbers
 from histofit.paths import absolute
+from histofit.pixels.outline import outline_of
 from histofit.pixels.pieces import strips
 from histofit.pixels.shapes import Shape
+from histofit.progress import Progress, unwatched
 
 #: Takes rows and columns of a frame to whether each pixel there is inside.
 Stencil = Callable[[slice, slice], Bools]
@@ -53,20 +56,28 @@ class Bits:
 
 @dataclass(frozen=True, init=False)
 class Mask:
-    """The region where another image is not 0.
+    """The region where another image is not 0, or holds one of some labels.
 
     Args:
         source: An image file or an array, of the image's size, with one frame or as many as the image.
+        labels: The values that are inside, such as classes of a mask from `save_mask`. By default all but 0.
 
     >>> histogram(sample_path(), region=Mask(np.eye(640))).pixels
+    640
+    >>> histogram(sample_path(), region=Mask(np.eye(640) + 1, labels=[2])).pixels
     640
     """
 
     source: Path | Bits
+    #: Rising. An array's bits are already those of these labels.
+    labels: tuple[int, ...] | None = None
     #: When the file was last written, so that an edited mask is another mask.
     saved: int = field(default=0, repr=False)
 
-    def __init__(self, source: str | os.PathLike[str] | ArrayLike | Bits) -> None:
+    def __init__(
+        self, source: str | os.PathLike[str] | ArrayLike | Bits, labels: Iterable[int] | int | None = None
+    ) -> None:
+        object.__setattr__(self, "labels", None if labels is None else _labels(labels))
         if isinstance(source, str | os.PathLike):
             source = absolute(source)
             with suppress(OSError):  # Reading it reports that.
@@ -75,7 +86,8 @@ class Mask:
             array = np.asarray(source)
             if array.ndim not in (2, 3) or array.dtype.kind not in "biuf":
                 raise HistofitError("A region must be a shape, a mask file, or a 2-D or 3-D boolean array.")
-            source = Bits(array.shape, np.packbits(array.astype(bool, copy=False)).tobytes())
+            inside = np.isin(array, self.labels) if self.labels else array.astype(bool, copy=False)
+            source = Bits(array.shape, np.packbits(inside).tobytes())
         object.__setattr__(self, "source", source)
 
     def stencils(self, image: Image) -> Callable[[int], Stencil]:
@@ -93,7 +105,34 @@ class Mask:
         return lambda frame: _read(self, frame % shape[0]).stencil(0)
 
 
-Region = Shape | Mask
+@dataclass(frozen=True)
+class Specimen:
+    """The region inside a specimen's outline, with its pores, found anew in each frame.
+
+    The specimen is the largest body that stands out from the air or the sleeve around it. It may have any
+    shape and lie anywhere. A frame of a stack that has none adds no pixels.
+
+    >>> y, x = np.indices((200, 200))
+    >>> core = np.where((abs(x - 80) < 50) & (abs(y - 110) < 60), 180, 20)
+    >>> core[100:120, 70:90] = 20
+    >>> round(histogram(core, region=Specimen()).pixels, -3)
+    12000
+    """
+
+    def require(self, image: Image, frames: range, progress: Progress = unwatched) -> None:
+        """Raises unless one of the frames has a specimen."""
+        if not any(outline_of(image, frame, progress).found for frame in frames):
+            where = f"frame {frames[0]} of " if len(frames) < image.frames else ""
+            raise NothingToCount(
+                f"No specimen stands out from its surroundings in {where}{image.name}. Draw a region instead."
+            )
+
+    def stencils(self, image: Image) -> Callable[[int], Stencil]:
+        """A stencil for each frame of `image`, found when it is asked for."""
+        return lambda frame: outline_of(image, frame, unwatched).inside
+
+
+Region = Shape | Mask | Specimen
 
 
 def mask_files(region: Region | None) -> tuple[Path, ...]:
@@ -101,7 +140,7 @@ def mask_files(region: Region | None) -> tuple[Path, ...]:
 
 
 def stencils(region: Region, image: Image) -> Callable[[int], Stencil]:
-    return region.stencils(image) if isinstance(region, Mask) else lambda _: region.inside
+    return (lambda _: region.inside) if isinstance(region, Shape) else region.stencils(image)
 
 
 # A profile asks for the same mask once for each frame.
@@ -116,11 +155,26 @@ def _read(mask: Mask, frame: int) -> Bits:
 
     def parts() -> Iterator[tuple[int, int, Bools]]:
         for block in image.read(frame, tuple(range(len(image.channels)))):
-            found = ((block.values != 0) & (block.values == block.values)).any(axis=2)
+            found = _inside(block.values, mask.labels, image.name)
             yield block.top, block.left, found if block.opaque is None else found & block.opaque
 
     shape = image.height, image.width
     return Bits(shape, b"".join(np.packbits(strip).tobytes() for strip in strips(parts(), *shape)))
+
+
+def _inside(values: Array, labels: tuple[int, ...] | None, name: str) -> Bools:
+    if labels is None:
+        return np.asarray(((values != 0) & (values == values)).any(axis=2))
+    if (values[..., 1:] != values[..., :1]).any():
+        raise HistofitError(f"{name} has colours, and labels need a mask with one number for each pixel.")
+    return np.isin(values[..., 0], labels)
+
+
+def _labels(given: object) -> tuple[int, ...]:
+    found = numbers("A mask's labels", given)
+    if not found or not all(label.is_integer() for label in found):
+        raise HistofitError(f"A mask's labels must be one or more whole numbers, not {given!r}.")
+    return tuple(sorted(set(map(int, found))))
 
 
 def _size(frames: int, height: int, width: int) -> str:

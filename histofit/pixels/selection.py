@@ -14,9 +14,10 @@ from histofit.errors import HistofitError
 from histofit.formats import Image
 from histofit.pixels.channels import Channel, find_channel
 from histofit.pixels.pieces import Piece, in_parallel, pieces, watched
-from histofit.pixels.regions import Region, Stencil, stencils
+from histofit.pixels.prepare import Preparation, Sizes
+from histofit.pixels.regions import Region, Specimen, Stencil, stencils
 from histofit.pixels.shapes import Shape
-from histofit.progress import Progress
+from histofit.progress import Progress, unwatched
 
 R = TypeVar("R")
 OUTSIDE = "outside the region"
@@ -28,6 +29,8 @@ class Selection:
     channel: Channel
     frames: range
     region: Region | None = None
+    #: None counts the file's own values.
+    preparation: Preparation | None = None
     #: The combined pieces, where they are held in memory.
     held: list[Piece] | None = dataclasses.field(default=None, compare=False)
 
@@ -45,8 +48,16 @@ class Selection:
         """The pixels of the frames, in the region or not."""
         return self.image.height * self.image.width * len(self.frames)
 
+    def sizes(self, progress: Progress = unwatched) -> Sizes:
+        """What `denoise` and `flatten` come to. It reads nothing once the pixels have been counted."""
+        return self.preparation.sizes(progress) if self.preparation else Sizes()
+
+    def pieces(self, progress: Progress = unwatched) -> Iterator[Piece]:
+        """The frames whole, as they are counted: prepared, and with one value for each pixel."""
+        return in_parallel(self._combined, self._pieces(progress), self.size)
+
     def hold(self, progress: Progress) -> list[Piece]:
-        return list(in_parallel(self._combined, self._pieces(progress), self.size))
+        return list(self.pieces(progress))
 
     def map(
         self, work: Callable[[Piece, dict[str, Bools]], R], progress: Progress, *, crop: bool
@@ -65,7 +76,7 @@ class Selection:
         if crop and isinstance(self.region, Shape):
             bounds = self.region.bounds
             found = filter(None, (piece.within(*bounds) for piece in found))
-        return in_parallel(run, self._with_stencils(found), self.size)
+        return in_parallel(run, self._with_stencils(found, progress), self.size)
 
     def sweep(self, work: Callable[[Array], R], excluded: Counter[str], progress: Progress) -> Iterator[R]:
         """Calls `work` with flat runs of the selected values, and adds up the rest in `excluded`."""
@@ -86,12 +97,19 @@ class Selection:
             yield result
 
     def _pieces(self, progress: Progress) -> Iterator[Piece]:
+        if self.preparation and not self.held and any(self.sizes(progress)):
+            return self.preparation.pieces(self.frames, progress)
         return watched(self.held or pieces(self.image, self.channel, self.frames), self.size, progress)
 
     def _combined(self, piece: Piece) -> Piece:
+        # Prepared pixels are combined already, and none of them has come to a no-data value.
         return piece if self.held else piece.combined(self.image.nodata)
 
-    def _with_stencils(self, found: Iterable[Piece]) -> Iterator[tuple[Piece, Stencil | None]]:
+    def _with_stencils(
+        self, found: Iterable[Piece], progress: Progress
+    ) -> Iterator[tuple[Piece, Stencil | None]]:
+        if isinstance(self.region, Specimen):
+            self.region.require(self.image, self.frames, progress)
         of_frame = None if self.region is None else stencils(self.region, self.image)
         for frame, group in itertools.groupby(found, lambda piece: piece.frame):
             yield from zip(group, itertools.repeat(of_frame and of_frame(frame)))

@@ -1,0 +1,132 @@
+"""Denoises and flattens one band of a frame, and brings it back to the image's own values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from histofit.arrays import Array, Bools
+from histofit.formats import Image
+from histofit.pixels.channels import STRIP, as_stored
+from histofit.pixels.denoise import blur, reach
+from histofit.pixels.flatten import Shading
+from histofit.pixels.margin import margin
+from histofit.pixels.pieces import Piece
+from histofit.pixels.sampling import usable
+from histofit.pixels.surface import between
+
+#: The side of the pattern that breaks up combs.
+DITHER = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    image: Image
+    denoise: float
+    shading: Shading | None
+    ignore: tuple[float, ...]
+    padding: float | None
+
+    def apply(self, rows: slice, around: Piece) -> Piece:
+        """The prepared `rows` of a combined piece that also holds the rows within reach of them."""
+        own = around.within(rows, around.columns)
+        assert own is not None
+        values, kept = around.values[..., 0], usable(around, self.ignore)
+        if self.padding is not None:
+            kept &= ~margin(values, self.padding)
+        prepared, first = np.empty(own.values.shape[:2], values.dtype), around.rows.start
+        for top, bottom in self._strips(rows):
+            part, out = slice(top - first, bottom - first), prepared[top - rows.start : bottom - rows.start]
+            with np.errstate(over="ignore", invalid="ignore"):
+                levels = self._denoised(values, kept, part)
+                if self.shading:
+                    levels = self._flattened(self.shading, levels, np.arange(top, bottom))
+                self._store(levels, out)
+            if not kept[part].all():
+                np.copyto(out, values[part], where=~kept[part])
+        return Piece(own.frame, own.rows, own.columns, prepared[..., None], own.spared)
+
+    def _strips(self, rows: slice) -> Iterator[tuple[int, int]]:
+        """Few enough rows to stay in the processor's cache, and enough to outweigh those around them."""
+        step = max(STRIP // self.image.width, 2 * reach(self.denoise), 1)
+        return ((top, min(top + step, rows.stop)) for top in range(rows.start, rows.stop, step))
+
+    def _denoised(self, values: Array, kept: Bools, part: slice) -> Array:
+        if not self.denoise:
+            return values[part].astype(self._precision)
+        radius = reach(self.denoise)
+        top, bottom = max(part.start - radius, 0), min(part.stop + radius, len(values))
+        missing = (radius - (part.start - top), radius - (bottom - part.stop)), (radius, radius)
+        values, kept = (np.pad(array[top:bottom], missing, "symmetric") for array in (values, kept))
+        return blur(values.astype(self._precision, copy=False), kept, self.denoise)
+
+    def _flattened(self, shading: Shading, levels: Array, rows: Array) -> Array:
+        # A clipped pixel's true level is not known, so it stays clipped.
+        low, high = self._limits
+        clipped = (levels < low + 0.5) | (levels > high - 0.5)
+        spread = levels
+        if shading.contrast and not self.denoise and self.image.dtype.kind != "f":
+            # Stretching whole numbers would leave levels empty, so each is first spread over its own width.
+            spread = levels + _dither()[rows % DITHER].take(np.arange(self.image.width), axis=1, mode="wrap")
+        found = shading.remove(spread, between(self._shades, rows / shading.surface.spacing))
+        if self.image.dtype.kind != "f":
+            np.copyto(found, levels, where=clipped)
+        return found
+
+    def _store(self, levels: Array, out: Array) -> None:
+        """Rounds into `out`, and to the nearest value that is not one of those that mean "left out"."""
+        whole = out.dtype.kind != "f"
+        nearest = (np.rint(levels) if whole else levels).clip(*self._limits)
+        for value, below, above in self._reserved:
+            hit = nearest == value
+            nearest[hit] = np.where(levels[hit] < value, below, above)
+        np.copyto(out, nearest, casting="unsafe")
+
+    @cached_property
+    def _precision(self) -> Any:
+        dtype = self.image.dtype
+        return np.float32 if dtype.itemsize <= 2 or dtype == np.float32 else np.float64
+
+    @cached_property
+    def _limits(self) -> tuple[float, float]:
+        dtype = self.image.dtype
+        if dtype.kind == "f":
+            return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+        high = 2**self.image.bits - 1 if dtype.kind == "u" else np.iinfo(dtype).max
+        # The largest 64-bit integers round up as floats, and would then wrap around.
+        return np.iinfo(dtype).min, min(high, np.floor(np.nextafter(float(high + 1), 0)).item())
+
+    @cached_property
+    def _reserved(self) -> list[tuple[float, float, float]]:
+        """Each value that is ignored or no data, and the free ones below and above it."""
+        taken, (low, high) = {*self.ignore, *as_stored(self.image.nodata, self.image.dtype)}, self._limits
+
+        def free(value: float, way: int) -> float:
+            while value in taken:
+                following = float(np.nextafter(self._precision(value), self._precision(way * np.inf)))
+                value = following if self.image.dtype.kind == "f" else way * float(np.ceil(way * following))
+            return value
+
+        with np.errstate(over="ignore"):
+            sides = [(value, free(value, -1), free(value, 1)) for value in taken if low <= value <= high]
+        return [
+            (v, below if below >= low else above, above if above <= high else below)
+            for v, below, above in sides
+        ]
+
+    @cached_property
+    def _shades(self) -> Array:
+        """The shading's rows of nodes, at every column."""
+        assert self.shading is not None
+        surface = self.shading.surface
+        across = between(surface.heights.T, np.arange(self.image.width) / surface.spacing)
+        return np.ascontiguousarray(across.T, self._precision)
+
+
+@cache
+def _dither() -> Array:
+    """Evenly spread between −½ and ½, in an order that is the same in every run."""
+    golden = (5**0.5 - 1) / 2
+    return (np.arange(DITHER * DITHER) * golden % 1 - 0.5).reshape(DITHER, DITHER).astype(np.float32)
