@@ -20,6 +20,7 @@ from .machine import sample_path as sample_path
 from .measure.phases import Phases as Phases
 from .measure.thresholds import Thresholds as Thresholds
 from .pixels.regions import Mask as Mask
+from .pixels.regions import Specimen as Specimen
 from .pixels.shapes import Ellipse as Ellipse
 from .pixels.shapes import Polygon as Polygon
 from .pixels.shapes import Rectangle as Rectangle

@@ -82,8 +82,14 @@ def analyze_all(
         for method in settings.methods
         if method.key in (*settings.fits, settings.smoothed)
     }
-    extrema = steps("Finding peaks", _peaks, {h: (fit,) for h, fit in fits[settings.smoothed].items()})
-    modelled = [h for h in rules if settings.models_phases and h.counts.any()]
+    # Padding stays in the curves, and is no peak.
+    smoother = next(method for method in settings.methods if method.key == settings.smoothed)
+    inner = steps(
+        "Fitting within the padding", _fit, {h: (smoother, h.inner, False) for h in rules if h.inner}
+    )
+    measured = {h: fit for h, fit in fits[settings.smoothed].items() if not h.inner} | inner
+    extrema = steps("Finding peaks", _peaks, {h: (measured[h],) for h in rules if h in measured})
+    modelled = [h for h in rules if settings.models_phases and h.unpadded.counts.any()]
     phases = steps(Phases.title, _phases, {h: (settings.phases, h) for h in modelled})
 
     cuts = {}
@@ -91,7 +97,7 @@ def analyze_all(
         if rule is None:
             continue
         found = {"extrema": extrema.get(h), "phases": phases.get(h)}
-        needed = {name: found[name] for name in rule.rule.needs if name in found and h.counts.any()}
+        needed = {name: found[name] for name in rule.rule.needs if name in found and h.unpadded.counts.any()}
         if all(needed.values()):
             cuts[h] = rule, h, needed.get("extrema"), needed.get("phases")
     classes = steps(Thresholds.title, _classes, cuts)

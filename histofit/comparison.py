@@ -69,7 +69,7 @@ class Comparison:
 
     @cached_property
     def distances(self) -> Floats:
-        return distances([analysis.histogram.tally for analysis in self.analyses])
+        return distances([analysis.histogram.unpadded.tally for analysis in self.analyses])
 
 
 def run(project: Project, reader: Reader, steps: Steps, *, tabulate: bool = True) -> Comparison:
@@ -164,7 +164,7 @@ def _analyzed(
     settings, rule = project.settings, project.settings.thresholds
     common: Classes | None = None
     if project.shared_classes and len(project.series) > 1 and histograms and rule.rule.cut:
-        members = tuple(histograms[i] for i in sorted(histograms))
+        members = tuple(histograms[i].unpadded for i in sorted(histograms))
         together = steps("Pooling", lambda members, _: pooled(members), {members: (members,)}).values()
 
         def apart(name: str, work: Any, calls: Any) -> Any:
@@ -181,7 +181,7 @@ def _analyzed(
     splits = steps(
         "Splitting",
         _split,
-        {(i, histograms[i]): (histograms[i], counted[i], given[i], floats) for i in given},
+        {(i, histograms[i]): (histograms[i], counted[i], given[i], rules[i], floats) for i in given},
     )
     return {
         i: replace(analyses[h], rule=rules[i], classes=splits.get((i, h), analyses[h].classes))
@@ -193,6 +193,7 @@ def _split(
     histogram: Histogram,
     counted: Counted,
     given: Classes | tuple[float, ...],
+    rule: Thresholds,
     floats: bool,
     progress: Progress,
 ) -> Classes:
@@ -200,16 +201,19 @@ def _split(
 
     On integers, those are rounded down, unless they are shared with `floats`.
     """
+    if given is NO_CLASSES:
+        return NO_CLASSES
     if isinstance(given, Classes):
-        return replace(given, pixels=Classes.of(histogram, given.thresholds).pixels if given.pixels else ())
+        own = Classes.of(histogram, given.thresholds)
+        return rule.named(replace(own, reason=given.reason, suggestion=given.suggestion, how=given.how))
     exact = with_cuts(histogram, counted, given, progress)
-    return Classes.of(exact, sorted(set(given if floats else map(exact.snap, given))))
+    return rule.named(Classes.of(exact, sorted(set(given if floats else map(exact.unpadded.snap, given)))))
 
 
 def _figures(analyses: dict[int, Analysis], reference: int, steps: Steps) -> dict[int, Row]:
     parts = {(i, a.histogram): (a.histogram, a.landscape, a.classes, a.phases) for i, a in analyses.items()}
     rows = steps("Summing up", lambda *inputs: summarize(*inputs[:-1]), parts)
-    tallies = {i: analysis.histogram.tally for i, analysis in analyses.items()}
+    tallies = {i: analysis.histogram.unpadded.tally for i, analysis in analyses.items()}
     pairs = {i: (tally, tallies[reference]) for i, tally in tallies.items() if reference in tallies}
     apart = steps(
         "Distances", lambda a, b, _: float(distances([a, b])[0, 1]), {pair: pair for pair in pairs.values()}

@@ -11,13 +11,25 @@ from histofit.counting.histogram import Histogram
 def remarks(histogram: Histogram) -> list[str]:
     """What the bins alone do not show."""
     lines = list(histogram.source.notes)
-    if histogram.spike:
-        lines.append(spike(histogram))
+    lines += filter(None, (padding(histogram), spike(histogram.unpadded), prepared(histogram)))
     if histogram.excluded:
         lines.append(f"Left out: {exclusions(histogram)}.")
     if beyond := outside(histogram):
         lines.append(beyond)
     return lines
+
+
+def padding(histogram: Histogram) -> str:
+    if not histogram.padding:
+        return ""
+    share = 1 - histogram.unpadded.pixels / histogram.pixels
+    return f"Padding of {histogram.padding.value:.10g} is in no class ({share:.1%} of the pixels)."
+
+
+def prepared(histogram: Histogram) -> str:
+    sizes = {"denoised": histogram.source.denoise, "flattened": histogram.source.flatten}
+    done = " and ".join(f"{word} over {size:.3g} pixels" for word, size in sizes.items() if size)
+    return done and f"The image was {done}."
 
 
 def spike(histogram: Histogram) -> str:

@@ -16,10 +16,11 @@ FIXED = (
     *("file", "status", "results", "width", "height", "frames", "channel"),
     *("pixels", "excluded", "below", "above", *STATISTICS, "peaks"),
 )
+OF_CLASSES = ("error", "low", "high", "class_name", "class_mean", "class_std", "class_sum", "class_pixels")
 #: Each of these becomes the columns name_1, name_2, …
-NUMBERED = ("peak", "threshold", "fraction", "phase_mean", "phase_sigma", "phase_fraction")
+NUMBERED = ("peak", "threshold", "fraction", "phase_mean", "phase_sigma", "phase_fraction", *OF_CLASSES)
 COLOURED = tuple(f"{name}_clipped_{end}" for name in RGB for end in ("low", "high"))
-LAST = ("label", "frame", "combed", "distance", "note")
+LAST = ("label", "frame", "padding", "denoise", "flatten", "combed", "distance", "note")
 
 
 def summarize(histogram: Histogram, extrema: Extrema, classes: Classes, phases: PhaseFit | None) -> Row:
@@ -37,6 +38,9 @@ def summarize(histogram: Histogram, extrema: Extrema, classes: Classes, phases: 
         "channel": source.channel,
         "excluded": sum(histogram.excluded.values()),
         "peaks": len(extrema.peaks),
+        "padding": classes.padding,
+        "denoise": source.denoise,
+        "flatten": source.flatten,
         "combed": histogram.binned.artefacts.combed,
         "note": " ".join(filter(None, notes)),
     }
@@ -48,6 +52,20 @@ def summarize(histogram: Histogram, extrema: Extrema, classes: Classes, phases: 
     ]
     for name, values in zip(NUMBERED, lists, strict=False):
         row |= {f"{name}_{number}": float(value) for number, value in enumerate(values, 1)}
+    if classes.ranges and not classes.reason:
+        lows, highs = zip(*classes.ranges, strict=True)
+        figures = (
+            classes.errors,
+            lows,
+            highs,
+            classes.names,
+            classes.means,
+            classes.stds,
+            classes.sums,
+            classes.pixels,
+        )
+        for name, each in zip(OF_CLASSES, figures, strict=True):
+            row |= {f"{name}_{number}": value for number, value in enumerate(each, 1)}
     return row
 
 

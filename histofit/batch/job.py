@@ -67,4 +67,4 @@ class BatchJob:
             record(path, portable(Path(str(series.source)), self.output))
         if self.masks and why_no_mask(analysis):
             row["note"] = f"{row['note']} No mask was written.".lstrip()
-        return row, analysis.histogram.tally.thinned(LEVELS_KEPT)
+        return row, analysis.histogram.unpadded.tally.thinned(LEVELS_KEPT)

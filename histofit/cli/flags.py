@@ -13,8 +13,9 @@ from histofit.counting.count import histogram
 from histofit.counting.histogram import Histogram
 from histofit.errors import HistofitError
 from histofit.export.stored import load_settings
+from histofit.formats import written_by_histofit
 from histofit.options import Option
-from histofit.pixels.regions import Mask, Region
+from histofit.pixels.regions import Mask, Region, Specimen, mask_files
 from histofit.pixels.shapes import SHAPES, Polygon
 from histofit.remarks import printable
 from histofit.search import find_images
@@ -61,8 +62,9 @@ def chosen_settings(
         given.setdefault("thresholds.method", "manual")
     image = cache(lambda: _first_frame(paths, given.get("counting.channel", settings.counting.channel)))
     try:
-        for name in given.keys() & {"thresholds.values", "counting.ignore"}:
+        for name in given.keys() & {"thresholds.values", "counting.ignore", "phases.seeds", "phases.locked"}:
             given[name] = [value for text in given[name] for value in typed_intensities(text, image)]
+        _label_region(given)
         settings = replace(settings, **{name: given[name] for name in ("fits", "smoothed") if name in given})
         for key in settings.groups:
             fields = {
@@ -72,11 +74,23 @@ def chosen_settings(
     except HistofitError as error:
         parser.error(str(error))
     _tell_idle_flags(parser, [name.split(".") for name in given if "." in name], settings)
-    return settings.switched("phases", True) if "phases.count" in given else settings
+    return (
+        settings.switched("phases", True) if any(name.startswith("phases.") for name in given) else settings
+    )
 
 
 def say(line: str) -> None:
     print(f"histofit: {printable(line)}", file=sys.stderr)
+
+
+def _label_region(given: dict[str, Any]) -> None:
+    region, labels = given.get("counting.region"), given.pop("counting.region_labels", None)
+    if labels is not None:
+        if not isinstance(region, Mask):
+            raise HistofitError("--region-labels is for a --region that is a mask file.")
+        given["counting.region"] = Mask(region.source, labels)
+    elif any(map(written_by_histofit, mask_files(region))):
+        say("Every class of the mask is inside the region. Choose some with --region-labels.")
 
 
 def _first_frame(paths: Sequence[str | Path], channel: str | int | None) -> Histogram | None:
@@ -134,7 +148,8 @@ def _channel(text: str) -> object:
 def _region(text: str) -> Region | None:
     kind, _, rest = text.lower().partition(":")
     if kind not in SHAPES:
-        return None if text.lower() == "none" else Mask(Path(text))
+        words: dict[str, Region | None] = {"none": None, "specimen": Specimen()}
+        return words[text.lower()] if text.lower() in words else Mask(Path(text))
     values: list[Any] = typed_list(rest)
     try:
         if kind == "polygon":
@@ -166,8 +181,25 @@ _BY_HAND: dict[tuple[str, str], dict[str, Any]] = {
     ("counting", "region"): {
         "type": _region,
         "metavar": "REGION",
-        "help": "rectangle:X,Y,WIDTH,HEIGHT, ellipse:X,Y,WIDTH,HEIGHT, polygon:X,Y,X,Y,... or a mask file",
+        "help": "rectangle:X,Y,WIDTH,HEIGHT, ellipse:X,Y,WIDTH,HEIGHT, polygon:X,Y,X,Y,..., "
+        "specimen (its outline in each frame) or a mask file",
     },
+    ("counting", "region_labels"): {
+        "type": typed_list,
+        "metavar": "A,B",
+        "help": "the classes of a mask file that are inside (default: all but 0)",
+    },
+    ("thresholds", "names"): {
+        "type": lambda text: [name.strip() for name in text.split(",")],
+        "metavar": "A,B",
+        "help": "names for the classes, from the darkest",
+    },
+    ("phases", "seeds"): {
+        "action": "append",
+        "metavar": "A,B",
+        "help": "intensities that each start a phase",
+    },
+    ("phases", "locked"): {"action": "append", "metavar": "A,B", "help": "means that are held fixed"},
     ("counting", "ignore"): {
         "action": "append",
         "metavar": "A,B",

@@ -61,6 +61,8 @@ def bin_counted(counted: Counted, axis: Counting, shared: bool, progress: Progre
         source=counted.source,
         counting=replace(counting, edges=axis.edges) if shared else counting,
         excluded=counted.excluded,
+        padding=counted.padding,
+        inner=bin_counted(counted.unpadded, axis, shared, progress) if counted.unpadded else None,
         tiles=tiles if tiles and len(tiles) >= FEWEST_TILES else None,
         labels=tally.levels if counted.labelled else np.empty(0),
     )
@@ -68,6 +70,8 @@ def bin_counted(counted: Counted, axis: Counting, shared: bool, progress: Progre
 
 def with_cuts(histogram: Histogram, counted: Counted, cuts: Sequence[float], progress: Progress) -> Histogram:
     """The same counts, able to split exactly at `cuts`."""
+    if histogram.inner and counted.unpadded:
+        return replace(histogram, inner=with_cuts(histogram.inner, counted.unpadded, cuts, progress))
     if not counted.ranker or not cuts:
         return histogram
     return replace(histogram, ranks=_ranks(counted, np.array(cuts), progress)[0])

@@ -11,6 +11,7 @@ from histofit.counting.axis import Extent
 from histofit.counting.settings import Counting
 from histofit.counting.tally import Tally
 from histofit.counting.tiles import Tiles
+from histofit.pixels.padding import Padding
 from histofit.progress import Progress
 
 #: Gives each tile's pixels at or below each of some rising values, by another pass over them if need be.
@@ -46,6 +47,9 @@ class Source:
     files: tuple[Path, ...] = ()
     #: What the reader wants the user to know about the file.
     notes: tuple[str, ...] = ()
+    #: The sizes that these came to, in pixels. 0 is off.
+    denoise: float = 0.0
+    flatten: float = 0.0
 
     @property
     def whole(self) -> bool:
@@ -72,3 +76,6 @@ class Counted:
     tiles: Tiles | None = None
     #: Whether the values are the labels of a label image.
     labelled: bool = False
+    #: Padding that is certain, and the same pixels without it.
+    padding: Padding | None = None
+    unpadded: "Counted | None" = None

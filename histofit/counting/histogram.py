@@ -19,6 +19,7 @@ from histofit.counting.tally import Tally, before
 from histofit.counting.tiles import Tiles, departures
 from histofit.errors import HistofitError
 from histofit.options import numbers
+from histofit.pixels.padding import Padding
 
 #: A smaller pile is not worth a remark, unless it lies far from the other values.
 SPIKE_SHARE = 0.005
@@ -63,6 +64,9 @@ class Histogram:
     tiles: Tiles | None = None
     #: The rising levels of a label image: a few, in flat patches. Empty for any other.
     labels: Floats = field(default_factory=lambda: np.empty(0))
+    #: Padding that is certain. It is in the counts, but not in `inner`, which has the same bins.
+    padding: Padding | None = None
+    inner: "Histogram | None" = None
 
     @classmethod
     def from_counts(cls, counts: ArrayLike, edges: ArrayLike | None = None) -> "Histogram":
@@ -78,6 +82,11 @@ class Histogram:
 
     def __repr__(self) -> str:
         return f"<Histogram of {self.source.name}: {self.pixels:,} pixels, {len(self.counts)} bins>"
+
+    @property
+    def unpadded(self) -> "Histogram":
+        """What peaks, classes and phases are found in."""
+        return self.inner or self
 
     @property
     def centers(self) -> Floats:

@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from histofit.artefacts.combs import FEW_LEVELS
+from histofit.artefacts.spikes import piled_levels
 from histofit.counting.axis import Extent
 from histofit.counting.continuous import FEW_PIXELS, HELD_BYTES, Run, Runs
 from histofit.counting.counted import Counted, Listed, Source
+from histofit.counting.histogram import SPIKE_SHARE
 from histofit.counting.integers import list_integers
 from histofit.counting.settings import Counting
 from histofit.counting.sources import Origin, open_origin
@@ -22,6 +26,7 @@ from histofit.formats.stamps import Stamp, stamp
 from histofit.formats.table import Table
 from histofit.memo import Memo
 from histofit.pixels.channels import as_stored
+from histofit.pixels.padding import Padding, find_padding
 from histofit.pixels.pieces import Piece
 from histofit.pixels.regions import mask_files
 from histofit.pixels.selection import Selection
@@ -35,6 +40,8 @@ MOST_LEVELS_OF_MANY = 1 << 13
 HELD_FRAME = 32 << 20
 #: The cells in which tiles are counted: several to a bin or, for very many series, one for each 8-bit level.
 CELLS, CELLS_OF_MANY = 1024, 256
+#: Padding is the tallest pile or, beside a saturated phase, the next.
+PILES_TRIED = 2
 
 
 class Reader:
@@ -51,6 +58,7 @@ class Reader:
         # In a drag, one region is still being binned while the next is sorted.
         self._sorted: Memo[list[Run]] = Memo(2 if hold else 1)
         # Room for red, green and blue beside the counted channel.
+        self._paddings: Memo[Padding | None] = Memo(4 * PILES_TRIED)
         self._listed: Memo[Listed | Runs] = Memo(4)
 
     def open(self, origin: Origin, progress: Progress = unwatched) -> Image | Table:
@@ -92,8 +100,32 @@ class Reader:
     def _count(self, image: Image | Table, counting: Counting, many: bool, progress: Progress) -> Counted:
         if isinstance(image, Table):
             return count_table(image, counting)
-        selection, most = counting.select(image), MOST_LEVELS_OF_MANY if many else MOST_LEVELS
-        cells = CELLS_OF_MANY if many else CELLS
+        selection = counting.select(image)
+        counted = self._tally(selection, counting, many, progress)
+        if padding := self._padding(selection, counted.tally, progress):
+            with suppress(NothingToCount):  # A region in the padding alone is counted as it is.
+                inner = self._tally(replace(selection, padding=padding), counting, many, progress)
+                if inner.tally.moments.pixels < counted.tally.moments.pixels:
+                    return replace(counted, padding=padding, unpadded=inner)
+        return counted
+
+    def _padding(self, selection: Selection, tally: Tally, progress: Progress) -> Padding | None:
+        """Looks at where the tallest piles lie in the middle frame. The levels of a chart are no padding."""
+        counts, image = tally.counts, selection.image
+        if len(counts) <= FEW_LEVELS:
+            return None
+        for index in sorted(piled_levels(counts, SPIKE_SHARE), key=lambda index: -counts[index])[
+            :PILES_TRIED
+        ]:
+            if counts[index] >= SPIKE_SHARE * tally.moments.pixels:
+                place = image, selection.channel, image.frames // 2, float(tally.levels[index])
+                if padding := self._paddings.get(place, partial(find_padding, *place, progress)):
+                    return padding
+        return None
+
+    def _tally(self, selection: Selection, counting: Counting, many: bool, progress: Progress) -> Counted:
+        image = selection.image
+        most, cells = (MOST_LEVELS_OF_MANY, CELLS_OF_MANY) if many else (MOST_LEVELS, CELLS)
         found = self._listed.get((selection, most), lambda: self._list(selection, most, cells, progress))
         ignore, ranker = as_stored(counting.ignore, image.dtype), None
         tiles, labelled = None, False
@@ -109,7 +141,7 @@ class Reader:
             tiles, labelled = found.tiles.without(found.counts, kept), found.labelled
         left_out = *counting.ignore, *image.nodata
         extent = Extent.of(tally, image)
-        source = _source(selection)
+        source = _source(selection, progress)
         return Counted(
             tally, extent, source, counting, dict(excluded), left_out, ranker, None, tiles, labelled
         )
@@ -128,7 +160,7 @@ class Reader:
             and len(selection.channel.indices) > 1
             and selection.size * dtype.itemsize <= HELD_BYTES
         ):
-            whole = replace(selection, region=None)
+            whole = replace(selection, region=None, padding=None)
             selection = replace(selection, held=self._luma.get(whole, lambda: whole.hold(progress)))
         return list_integers(selection, cells, progress)
 
@@ -152,7 +184,7 @@ class Reader:
         return replace(image, read=read)
 
 
-def _source(selection: Selection) -> Source:
+def _source(selection: Selection, progress: Progress) -> Source:
     image = selection.image
     return Source(
         name=image.name,
@@ -167,4 +199,5 @@ def _source(selection: Selection) -> Source:
         path=image.path,
         files=image.files + mask_files(selection.region),
         notes=image.notes,
+        **selection.sizes(progress)._asdict(),
     )

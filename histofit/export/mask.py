@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -59,6 +60,7 @@ def save_mask(
     if reason := why_no_mask(analysis):
         raise HistofitError(reason)
     selection = counting.select(require_image(open_origin(as_origin(source), progress), "a mask"))
+    selection = replace(selection, padding=analysis.histogram.padding)
     strips = _checked(label_strips(selection, counting.ignore, classes.thresholds, progress), analysis)
     with replacing(path, (*analysis.histogram.source.files, *selection.image.files, *keep)) as stream:
         (_write_png if path.suffix.lower() == ".png" else _write_tiff)(stream, strips, selection)

@@ -35,7 +35,7 @@ def _results(analysis: Analysis) -> dict[str, Any]:
         "statistics": pick(histogram, "pixels", "below", "above", "excluded", *STATISTICS, "spike"),
         "peaks": analysis.landscape.peaks,
         "valleys": analysis.landscape.valleys,
-        "classes": pick(analysis.classes, "thresholds", "pixels", "fractions", "reason", "suggestion"),
+        "classes": dataclasses.asdict(analysis.classes) | pick(analysis.classes, "fractions"),
         "phases": phases and dataclasses.asdict(phases) | pick(phases, "contrast_to_noise"),
         "histogram": pick(histogram, "edges", "counts", "missing") | {"smoothed": analysis.smoothed},
         "fits": {

@@ -14,7 +14,7 @@ import numpy as np
 from histofit.errors import HistofitError
 from histofit.options import require_known
 from histofit.paths import portable, restored
-from histofit.pixels.regions import Bits, Mask, Region
+from histofit.pixels.regions import Bits, Mask, Region, Specimen
 from histofit.pixels.shapes import SHAPES
 from histofit.settings import Settings
 from histofit.version import __version__
@@ -126,10 +126,11 @@ def stored_region(region: Region | None) -> dict[str, Any] | None:
     if not isinstance(region, Mask):
         return {"kind": type(region).__name__.lower(), **dataclasses.asdict(region)}
     if isinstance(region.source, Path):
-        return {"kind": "mask", "path": region.source}
+        return {"kind": "mask", "path": region.source, "labels": region.labels}
     return {
         "kind": "mask",
         "shape": region.source.shape,
+        "labels": region.labels,
         "bits": base64.b64encode(region.source.packed).decode(),
     }
 
@@ -138,11 +139,13 @@ def read_region(stored: Any, folder: Path) -> Region:
     kind = stored.pop("kind", None) if isinstance(stored, dict) else None
     if kind in SHAPES:
         return SHAPES[kind](**stored)
+    if kind == "specimen":
+        return Specimen()
     if kind != "mask":
-        raise HistofitError(f"a region's kind must be {', '.join(SHAPES)} or mask.")
+        raise HistofitError(f"a region's kind must be {', '.join(SHAPES)}, specimen or mask.")
     if "path" in stored:
-        return Mask(restored(str(stored["path"]), folder))
-    return Mask(Bits(tuple(stored["shape"]), base64.b64decode(stored.pop("bits"))))
+        return Mask(restored(str(stored["path"]), folder), stored.get("labels"))
+    return Mask(Bits(tuple(stored["shape"]), base64.b64decode(stored.pop("bits"))), stored.get("labels"))
 
 
 def section(name: str, fields: Any, known: Iterable[str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from histofit.formats import written_by_histofit
 from histofit.gui.opening import REPORTS, ask_paths, dropped
 from histofit.gui.panels.notices import Banner
 from histofit.gui.state.files import Files
@@ -84,9 +85,12 @@ class Commands:
         present(AboutDialog(self._workspace.window()))
 
     def _browse_mask(self) -> None:
-        self._ask(
-            "Open a mask", lambda paths: self._session.change("counting", region=Mask(paths[0])), ONE_FILE
-        )
+        def use(paths: list[str]) -> None:
+            # In our own masks no counted pixel is 0, so the class above the darkest is taken, to be changed.
+            labels = [2] if written_by_histofit(Path(paths[0])) else None
+            self._session.change("counting", region=Mask(paths[0], labels))
+
+        self._ask("Open a mask", use, ONE_FILE)
 
     def _locate(self) -> None:
         if missing := self._files.missing:

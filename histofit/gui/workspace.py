@@ -58,6 +58,7 @@ class Workspace(QWidget):
         self.setLayout(column(self.toolbar, row(across, self.side, spacing=0), spacing=0))
         across.setSizePolicy(self.side.sizePolicy())
         session.analysed.connect(self._show_statistics)
+        self.side.pick.toggled.connect(self.image.pick_seeds)
 
     def set_theme(self, theme: Theme) -> None:
         for pane in self.image, self.views, self.tables, self.side:

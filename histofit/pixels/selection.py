@@ -13,6 +13,7 @@ from histofit.arrays import Array, Bools
 from histofit.errors import HistofitError
 from histofit.formats import Image
 from histofit.pixels.channels import Channel, find_channel
+from histofit.pixels.padding import Padding
 from histofit.pixels.pieces import Piece, in_parallel, pieces, watched
 from histofit.pixels.prepare import Preparation, Sizes
 from histofit.pixels.regions import Region, Specimen, Stencil, stencils
@@ -31,6 +32,8 @@ class Selection:
     region: Region | None = None
     #: None counts the file's own values.
     preparation: Preparation | None = None
+    #: Left out, where the classes are counted.
+    padding: Padding | None = None
     #: The combined pieces, where they are held in memory.
     held: list[Piece] | None = dataclasses.field(default=None, compare=False)
 
@@ -70,6 +73,8 @@ class Selection:
         def run(item: tuple[Piece, Stencil | None]) -> R:
             piece, stencil = self._combined(item[0]), item[1]
             region = {OUTSIDE: stencil(piece.rows, piece.columns)} if stencil else {}
+            if self.padding:
+                region["padding"] = self.padding.spares(piece.values[..., 0], piece.rows, piece.columns)
             return work(piece, region | piece.spared)
 
         found: Iterable[Piece] = self._pieces(progress)

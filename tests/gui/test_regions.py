@@ -10,7 +10,6 @@ from PySide6.QtTest import QTest
 from histofit import Counting, Ellipse, Rectangle
 from histofit.formats import open_image
 from histofit.gui.image import preview
-from histofit.pixels.channels import find_channel
 
 
 @pytest.mark.parametrize("kind", ["rectangle", "ellipse"])
@@ -70,7 +69,7 @@ def test_a_reduced_preview_shows_the_pixels_in_their_places(rng, monkeypatch):
     monkeypatch.setattr(preview, "LARGEST_BYTES", 400_000)
     pixels = rng.integers(0, 256, (1501, 1703), np.uint8)
     image, region = open_image(pixels), Ellipse(100, 200, 900, 700)
-    reduced = preview.Preview.read(image, find_channel(image, None), 0, None, lambda _: None)
+    reduced = preview.Preview.read(Counting().select(image), lambda _: None)
     crop = reduced.crop((333.3, 5000), (-20, 1000.5), 7)
     where = crop.piece.rows, crop.piece.columns
     assert reduced.step == 3

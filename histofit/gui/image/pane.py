@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QSlider
 
 from histofit.formats.table import Table
+from histofit.gui.image.preparing import Preparing
 from histofit.gui.image.preview import Crop
 from histofit.gui.image.region_editor import RegionView, centred, nudged
 from histofit.gui.state.picture import Picture
@@ -17,6 +18,7 @@ from histofit.gui.theme import Theme, class_colour
 from histofit.gui.widgets.basic import Panel, column, described, framed, label, row, tool
 from histofit.gui.widgets.editors import Switch
 from histofit.memo import Latest
+from histofit.pixels.regions import Region, Specimen
 from histofit.pixels.shapes import SHAPES, Shape
 
 ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
@@ -24,6 +26,7 @@ TOOLS = {
     "rectangle": "Count a rectangle. Drag on the image to draw another.",
     "ellipse": "Count an ellipse. Drag on the image to draw another.",
     "polygon": "Count a polygon. Click corners on the image to draw another, and double-click the last.",
+    "specimen": "Count inside the specimen's outline, found in each frame",
     "mask": "Count where a mask image is not 0",
 }
 HELP = "Scroll or + and − zoom, a drag pans. Arrow keys move the region, with Shift they resize it."
@@ -80,10 +83,11 @@ class ImagePane(Panel):
             "frame.all"
         )
         self._frames = framed(row(self._slider, self._number, self._all, margin=(10, 4, 10, 4)))
-        self.setLayout(column(header, self.canvas, self._none, self._frames, spacing=0))
+        self.setLayout(column(header, self.canvas, self._none, self._frames, Preparing(session), spacing=0))
         self._none.setSizePolicy(self.canvas.sizePolicy())
 
         self.view.edited.connect(self._set_region)
+        self.view.picked.connect(self._seed)
         self.view.sigTransformChanged.connect(self._recrop)
         self.view.sigResized.connect(self._refit)
         self.view.sigRangeChangedManually.connect(self._keep_view)
@@ -113,6 +117,8 @@ class ImagePane(Panel):
         elif kind in SHAPES:
             self._set_region(centred(kind, image.width, image.height))
             self.canvas.setFocus()
+        elif kind == "specimen":
+            self._set_region(Specimen())
         else:
             self.mask_wanted.emit()
             self._refresh()
@@ -120,8 +126,17 @@ class ImagePane(Panel):
     def _kind(self) -> str:
         return type(self._session.settings.counting.region).__name__.lower()
 
-    def _set_region(self, region: Shape | None) -> None:
+    def _set_region(self, region: Region | None) -> None:
         self._session.change("counting", region=region)
+
+    def pick_seeds(self, picking: bool) -> None:
+        """While it is on, a click on the image starts a phase at that intensity."""
+        self.view.picking = picking
+        self.canvas.setCursor(Qt.CursorShape.CrossCursor if picking else Qt.CursorShape.ArrowCursor)
+
+    def _seed(self, x: float, y: float) -> None:
+        if self._shown.preview and (value := self._shown.preview.value_near(x, y)) is not None:
+            self._session.change("phases", seeds=(*self._session.settings.phases.seeds, value))
 
     def _show_picture(self) -> None:
         image = self._session.image
@@ -173,7 +188,8 @@ class ImagePane(Panel):
         counting = analysis.histogram.counting if analysis else self._session.settings.counting
         current = analysis and analysis.histogram.source.channel == crop.preview.channel.name
         thresholds = analysis.classes.thresholds if analysis and current and self.tint.isChecked() else ()
-        if not self._painted.is_new(crop, counting.region, counting.ignore, thresholds):
+        padding = analysis.histogram.padding if analysis and current else None
+        if not self._painted.is_new(crop, counting.region, counting.ignore, thresholds, padding):
             return
         self.picture.setVisible(crop.shades.size > 0)
         if crop.shades.size:
@@ -181,7 +197,7 @@ class ImagePane(Panel):
                 [pg.colorTuple(QColor(class_colour(i)))[:3] for i in range(len(thresholds) + 1)]
             )
             self.picture.setImage(
-                crop.paint(counting, thresholds, colours if thresholds else None), autoLevels=False
+                crop.paint(counting, thresholds, colours if thresholds else None, padding), autoLevels=False
             )
             rows, columns = crop.piece.rows, crop.piece.columns
             height, width = crop.shades.shape[:2]

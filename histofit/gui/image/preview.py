@@ -10,13 +10,17 @@ from histofit.counting.settings import Counting
 from histofit.formats import Image
 from histofit.pixels.channels import Channel, as_stored, combine
 from histofit.pixels.labels import label
+from histofit.pixels.padding import Padding
 from histofit.pixels.pieces import Piece, pieces, watched
-from histofit.pixels.regions import Mask, Stencil
+from histofit.pixels.regions import Stencil, stencils
+from histofit.pixels.selection import Selection
 from histofit.pixels.shapes import Shape
 from histofit.progress import Progress
 
 LARGEST_BYTES = 80 << 20
 TINT = 0.5
+#: A click reads the pixels up to this many away.
+PATCH = 2
 #: This share of the pixels is shown black, and as many white.
 DARKEST = 0.001
 
@@ -32,25 +36,47 @@ class Preview:
     step: int
     #: The values that are shown as black and as white.
     window: tuple[float, float]
-    mask: Mask | None
+    #: Of a region that is not a shape.
     stencil: Stencil | None
 
     @classmethod
-    def read(
-        cls, image: Image, channel: Channel, frame: int, mask: Mask | None, progress: Progress
-    ) -> "Preview":
-        area, samples = image.height * image.width, len(channel.indices)
+    def read(cls, selection: Selection, progress: Progress) -> "Preview":
+        """Of one frame: in its own colours, or else as it is counted if it is denoised or flattened."""
+        image, channel, (frame,), region = (
+            selection.image,
+            selection.channel,
+            selection.frames,
+            selection.region,
+        )
+        area, prepared = image.height * image.width, any(selection.sizes(progress))
+        found = (
+            selection.pieces(progress)
+            if prepared
+            else watched(pieces(image, channel, selection.frames), area, progress)
+        )
+        samples = 1 if prepared else len(channel.indices)
         step = math.ceil(math.sqrt(area * samples * image.dtype.itemsize / LARGEST_BYTES))
         shape = -(-image.height // step), -(-image.width // step)
         values, opaque = np.empty((*shape, samples), image.dtype), np.ones(shape, bool)
-        for piece in watched(pieces(image, channel, range(frame, frame + 1)), area, progress):
+        for piece in found:
             taken = np.s_[-piece.rows.start % step :: step, -piece.columns.start % step :: step]
             place = tuple(slice(-(-s.start // step), -(-s.stop // step)) for s in (piece.rows, piece.columns))
             values[place] = piece.values[taken]
             for spared in piece.spared.values():
                 opaque[place] &= spared[taken]
-        stencil = mask.stencils(image)(frame) if mask else None
-        return cls(image, channel, frame, values, opaque, step, _window(image, values, opaque), mask, stencil)
+        stencil = None if region is None or isinstance(region, Shape) else stencils(region, image)(frame)
+        return cls(image, channel, frame, values, opaque, step, _window(image, values, opaque), stencil)
+
+    def value_near(self, x: float, y: float) -> float | None:
+        """The median of a small patch, which noise hardly moves."""
+        row, column = int(y // self.step), int(x // self.step)
+        if not (0 <= row < self.values.shape[0] and 0 <= column < self.values.shape[1]):
+            return None
+        patch = self.values[
+            max(row - PATCH, 0) : row + PATCH + 1, max(column - PATCH, 0) : column + PATCH + 1
+        ]
+        finite = (values := combine(patch))[np.isfinite(values)]
+        return float(np.median(finite)) if finite.size else None
 
     def crop(self, rows: tuple[float, float], columns: tuple[float, float], spacing: float) -> "Crop":
         """The part that is in view, with about one sample for each `spacing` pixels of the image."""
@@ -79,11 +105,19 @@ class Crop:
     #: Rows × columns × samples, from 0 to 255.
     shades: Array
 
-    def paint(self, counting: Counting, thresholds: tuple[float, ...], colours: Array | None) -> Array:
+    def paint(
+        self,
+        counting: Counting,
+        thresholds: tuple[float, ...],
+        colours: Array | None,
+        padding: Padding | None = None,
+    ) -> Array:
         """RGBA. Pixels that are not counted fade. With `colours`, each class is tinted by its row."""
         piece, region = self.piece, counting.region
         stencil = region.inside if isinstance(region, Shape) else self.preview.stencil
         spared = [*piece.spared.values(), *([stencil(piece.rows, piece.columns)] if stencil else [])]
+        if padding:
+            spared.append(padding.spares(piece.values[..., 0], piece.rows, piece.columns))
         ignore = as_stored(counting.ignore, self.preview.image.dtype)
         labels = label(piece.values[..., 0], spared, ignore, () if colours is None else thresholds)
         picture = np.empty((*labels.shape, 4), np.uint8)

@@ -18,6 +18,9 @@ class RegionView(pg.ViewBox):
     """While a tool is chosen, a drag draws a box and clicks draw a polygon. Otherwise a drag pans."""
 
     edited = Signal(object)
+    #: While `picking`, a click gives its x and y, and draws nothing.
+    picked = Signal(float, float)
+    picking = False
 
     def __init__(self) -> None:
         super().__init__(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0.01)
@@ -51,6 +54,10 @@ class RegionView(pg.ViewBox):
         )
 
     def mouseClickEvent(self, event: Any) -> None:
+        if self.picking and event.button() == Qt.MouseButton.LeftButton:
+            event.accept()
+            self.picked.emit(*self.mapToView(event.pos()).toTuple())
+            return
         if not isinstance(self._shape, Polygon) or event.button() != Qt.MouseButton.LeftButton:
             return
         event.accept()

@@ -12,7 +12,8 @@ from histofit.formats import image_files
 from histofit.gui.state.files import Files
 from histofit.gui.state.session import EXPORTING, OPENING, Session
 from histofit.gui.widgets.basic import ElidedLabel, Panel, described, framed, label, plain_tip, row, tool
-from histofit.remarks import exclusions, outside, printable, spike
+from histofit.measure.thresholds import harmless_to_ignore
+from histofit.remarks import exclusions, outside, padding, printable, spike
 
 #: The seconds of work before it shows as progress, and those between looks at it.
 NOTICEABLE, TICK = 0.3, 0.1
@@ -85,7 +86,7 @@ class Hint(Panel):
         self.locate.setVisible(bool(missing))
         if analysis:
             histogram = analysis.histogram
-            lines.append(spike(histogram))
+            lines += [padding(histogram), spike(histogram.unpadded)]
             if ignored := histogram.excluded.get("ignored"):
                 lines.append(f"{ignored:,} pixels are left out.")
             elif ignore:
@@ -93,13 +94,15 @@ class Hint(Panel):
             lines += [outside(histogram), *histogram.source.notes]
             lines += [analysis.phases.caveat] if analysis.phases else []
         self.text.say(printable("  ".join(filter(None, lines))))
-        self.leave_out.setVisible(bool(analysis and analysis.histogram.spike))
+        self.leave_out.setVisible(
+            bool(analysis and harmless_to_ignore(analysis.histogram.unpadded, analysis.classes))
+        )
         self.bring_back.setVisible(bool(ignore))
         self.setVisible(any(lines))
 
     def _leave_out(self) -> None:
-        if (analysis := self._session.analysis) and analysis.histogram.spike:
-            ignore = *self._session.settings.counting.ignore, analysis.histogram.spike.value
+        if (analysis := self._session.analysis) and (found := analysis.histogram.unpadded.spike):
+            ignore = *self._session.settings.counting.ignore, found.value
             self._session.change("counting", ignore=ignore)
 
     def _bring_back(self) -> None:

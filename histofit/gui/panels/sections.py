@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 
 from histofit.gui.state.session import Session
 from histofit.gui.theme import Theme
-from histofit.gui.widgets.basic import Panel, column, described, framed, label, row, swatch, tool
+from histofit.gui.widgets.basic import Panel, chip, column, described, framed, label, row, swatch, tool
 from histofit.gui.widgets.editors import Choice, Editor, Switch, TextEditor, editor, name_of
 from histofit.measure import Phases, Thresholds
 from histofit.memo import Latest
@@ -89,10 +89,30 @@ class FitSection(Section):
 class PhaseSection(FitSection):
     def __init__(self, session: Session) -> None:
         super().__init__(session, Phases)
+        self.pick = chip("Pick", "Click on the image to start a phase there", lambda _: None, "phases.pick")
+        self._lists = {}
+        for name, tip in (
+            ("seeds", "Intensities that each start a phase"),
+            ("locked", "Means that are held fixed"),
+        ):
+            box = described(
+                TextEditor(partial(session.type_values, Phases.key, name)), f"Phases: {name}", tip
+            )
+            box.setObjectName(f"phases.{name}")
+            box.setPlaceholderText("None")
+            line = framed(row(box, *[self.pick] * (name == "seeds"), spacing=5))
+            self._lists[name] = self.add_row(name.capitalize(), line), line, box
 
     def refresh(self) -> None:
         super().refresh()
-        self.switch.show_value(self.in_use())
+        self.switch.show_value(used := self.in_use())
+        self.pick.setChecked(used and self.pick.isChecked())
+        for name, (caption, line, box) in self._lists.items():
+            caption.setVisible(used)
+            line.setVisible(used)
+            box.show_value(
+                ", ".join(f"{value:.10g}" for value in getattr(self.session.settings.phases, name))
+            )
 
     def in_use(self) -> bool:
         return self.session.settings.models_phases
@@ -154,6 +174,7 @@ class SidePanel(QScrollArea):
         self._session = session
         self._fits = [FitSection(session, kind) for kind in METHODS]
         thresholds, phases = ThresholdSection(session), PhaseSection(session)
+        self.pick = phases.pick
         self._sections = [*self._fits, thresholds, phases]
         self._source = Choice(
             {kind.key: kind.title for kind in METHODS},

@@ -35,6 +35,9 @@ COLUMNS = {
     "mean": Column("Mean", "The mean intensity"),
     "std": Column("SD", "The standard deviation"),
     "distance": Column("Distance", "From the reference: how far its pixels must move on average to match"),
+    "error_": Column("± SE", "The standard error of that class's fraction", percent),
+    "low_": Column("Low", "The least that the fraction could be, given doubt about the thresholds", percent),
+    "high_": Column("High", "The most that it could be", percent),
     "median": Column("Median", "The median intensity"),
     "pixels": Column("Pixels", "How many were counted", "{:,}".format),
     "minimum": Column("Min", "The least value"),
@@ -89,6 +92,9 @@ class SeriesModel(QAbstractTableModel):
         if orientation != Qt.Orientation.Horizontal or section >= len(self.names):
             return None
         key = (name := self.names[section]).rstrip("0123456789")
+        if role == ROLE.DisplayRole and key == "fraction_":
+            named = (row.get(name.replace(key, "class_name_")) for row in self.rows)
+            return printable(next(filter(None, named), ""))
         if role == ROLE.DisplayRole:
             return f"{COLUMNS[key].heading} {name.removeprefix(key)}".strip()
         return {ROLE.ToolTipRole: COLUMNS[key].tip, ROLE.TextAlignmentRole: _alignment(name)}.get(ROLE(role))
@@ -129,6 +135,7 @@ class SeriesModel(QAbstractTableModel):
         self.order = sorted(known, key=values.__getitem__, reverse=falling and bool(name))
         self.order += [line for line, value in enumerate(values) if value is None]
         if self.order:
+            self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(self.names) - 1)
             self.dataChanged.emit(self.index(0, 0), self.index(len(self.order) - 1, len(self.names) - 1))
 
 

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from pyqtgraph import siFormat
+
 from histofit.analysis import Analysis
 from histofit.formats import RGB
 from histofit.gui.theme import Theme, class_colour
-from histofit.remarks import number, percent
+from histofit.remarks import number, percent, printable
 from histofit.solvers.ols import OlsFit
 from histofit.summary import Row
 
@@ -76,56 +78,61 @@ def peak_figures(analysis: Analysis, theme: Theme) -> Figures:
     return Figures(columns, rows, "" if rows else "No peak stands out from the noise.")
 
 
-def phase_figures(analysis: Analysis, theme: Theme) -> Figures:
-    classes, phases, width = analysis.classes, analysis.phases, analysis.histogram.width
+def class_figures(analysis: Analysis, theme: Theme) -> Figures:
+    classes, width = analysis.classes, analysis.histogram.width
     columns = {
-        "Class": "Its number in the exported mask",
+        "Class": "In the order of the exported mask. Double-click a name to change it.",
+        "Fraction": "The class's share of the pixels",
+        "± SE": "The fraction's standard error, from one field of this specimen to another",
+        "Low": "The least that the fraction could be, given doubt about the thresholds",
+        "High": "The most that it could be",
         "Up to": "The threshold. A pixel equal to it is in this class.",
-        "Pixels": "Counted between the thresholds",
-        "Counted": "Those pixels as a share of all that were counted",
+        "Mean": "Of the class's intensities",
+        "SD": "Their standard deviation",
+        "Pixels": "The class's area",
+        "Sum": "Its summed intensity",
     }
-    tops = [*classes.thresholds, analysis.histogram.maximum]
-    counted = [
-        [(top, f"≤ {number(top, width)}"), _count(pixels), _share(share)]
-        for top, pixels, share in zip(tops, classes.pixels, classes.fractions, strict=False)
-    ]
-    modelled: list[list[Cell]] = []
-    note = classes.reason or "A pixel equal to a threshold is in the class below it."
-    if phases:
-        columns |= {
-            "Modelled": "The phase's share of the area, with blurred pixels shared out",
-            "Mean": "The phase's intensity",
-            "σ": "The phase's standard deviation",
-            "CNR": "The contrast-to-noise ratio to the next phase",
-        }
-        for share, mean, sigma, contrast in zip_longest(
-            phases.fractions, phases.means, phases.sigmas, phases.contrast_to_noise
-        ):
-            modelled.append(
-                [
-                    _share(share),
-                    _number(mean, width),
-                    _number(sigma),
-                    BLANK if contrast is None else _number(contrast),
-                ]
-            )
-        if counted and len(counted) != len(modelled) and not classes.reason:
-            note = "The classes and the phases differ in number, so their rows do not correspond."
-        if phases.padding:
-            note = (
-                f"{percent(phases.padding)} of the pixels are in spikes: counted, but in no modelled phase."
-            )
-        note = phases.caveat or note
+    tops, rows = [*classes.thresholds, analysis.histogram.maximum], []
+    for index, name in enumerate(classes.names):
+        mean, std, total = classes.means[index], classes.stds[index], classes.sums[index]
+        cells = (
+            *map(_share, (classes.fractions[index], classes.errors[index], *classes.ranges[index])),
+            _number(tops[index], width),
+            BLANK if mean is None else _number(mean),
+            BLANK if std is None else _number(std),
+            _count(classes.pixels[index]),
+            _brief(total),
+        )
+        rows.append(_row(printable(name), *cells, colour=class_colour(index)))
+    return Figures(columns, rows, classes.reason or classes.how)
+
+
+def phase_figures(analysis: Analysis, theme: Theme) -> Figures:
+    """A phase is a material and a class a range of values, so the two have tables of their own."""
+    phases, width = analysis.phases, analysis.histogram.width
+    if phases is None:
+        return Figures({}, [])
+    columns = {
+        "Phase": "By rising mean",
+        "Modelled": "The phase's share of the area, with blurred pixels shared out",
+        "Mean": "The phase's intensity",
+        "σ": "The phase's standard deviation",
+        "CNR": "The contrast-to-noise ratio to the next phase",
+    }
+    figures = zip_longest(phases.fractions, phases.means, phases.sigmas, phases.contrast_to_noise)
     rows = [
         _row(
-            str(index + 1),
-            *left or [BLANK] * 3,
-            *right or [BLANK] * (len(columns) - 4),
+            f"Phase {index + 1}",
+            *(_share(share), _number(mean, width), _number(sigma)),
+            BLANK if contrast is None else _number(contrast),
             colour=class_colour(index),
         )
-        for index, (left, right) in enumerate(zip_longest(counted, modelled))
+        for index, (share, mean, sigma, contrast) in enumerate(figures)
     ]
-    return Figures(columns, rows, note)
+    padding = (
+        f"{percent(phases.padding)} of the pixels are padding, and in no phase." if phases.padding else ""
+    )
+    return Figures(columns, rows, phases.caveat or padding)
 
 
 def statistics(analysis: Analysis, row: Row) -> Figures:
@@ -166,6 +173,11 @@ def _number(value: float, resolution: float = 0.0) -> Cell:
 
 def _count(value: float) -> Cell:
     return value, f"{value:,.0f}" if value >= 100 or isinstance(value, int) else f"{value:.1f}"
+
+
+def _brief(value: float) -> Cell:
+    """Three digits and a metric prefix, such as 3.15M."""
+    return value, siFormat(value, space=False)
 
 
 def _share(share: float) -> Cell:

@@ -3,22 +3,31 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem, QTabWidget
 
 from histofit.analysis import Analysis
 from histofit.export.table import delimited
+from histofit.gui.panels.class_actions import ClassActions
 from histofit.gui.panels.series_table import SeriesTable
-from histofit.gui.panels.table_content import Figures, Line, fit_figures, peak_figures, phase_figures
+from histofit.gui.panels.table_content import (
+    Figures,
+    Line,
+    class_figures,
+    fit_figures,
+    peak_figures,
+    phase_figures,
+)
 from histofit.gui.plot.overlay import series_colours
 from histofit.gui.state.picture import Picture
 from histofit.gui.state.session import Session
 from histofit.gui.theme import Theme
-from histofit.gui.widgets.basic import ElidedLabel, column, described, framed, plain_table, swatch
+from histofit.gui.widgets.basic import ElidedLabel, column, described, framed, plain_table, row, swatch
 
-#: The places of two of the tabs.
-PHASES, SERIES = 2, 3
+#: The places of the tabs.
+CLASSES, PHASES, PEAKS, FITS, SERIES = range(5)
+WIDEST_NAME = 190
 
 
 class Table(QTableWidget):
@@ -31,11 +40,15 @@ class Table(QTableWidget):
     def show_figures(self, figures: Figures) -> None:
         before, self.figures = self.figures, figures
         same_shape = figures.columns == before.columns and len(figures.rows) == len(before.rows)
-        if not same_shape:
-            self._reshape(figures)
-        for line, row in enumerate(figures.rows):
-            if not same_shape or row != before.rows[line]:
-                self._fill(line, row, recolour=not same_shape or row.colour != before.rows[line].colour)
+        with QSignalBlocker(self):  # Only the user's own edits are told.
+            if not same_shape:
+                self._reshape(figures)
+            for index, line in enumerate(figures.rows):
+                if not same_shape or line != before.rows[index]:
+                    self._fill(index, line, not same_shape or line.colour != before.rows[index].colour)
+            if figures.rows:
+                widest = max(self.fontMetrics().horizontalAdvance(row.texts[0]) for row in figures.rows)
+                self.setColumnWidth(0, min(widest + (34 if figures.rows[0].colour else 50), WIDEST_NAME))
 
     def as_text(self, lines: set[int] | None = None) -> str:
         rows = [row.values for line, row in enumerate(self.figures.rows) if not lines or line in lines]
@@ -57,9 +70,7 @@ class Table(QTableWidget):
             for line in range(len(figures.rows)):
                 self.setItem(line, place, _item("", place))
         if figures.rows:
-            widest = max(self.fontMetrics().horizontalAdvance(row.texts[0]) for row in figures.rows)
             self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
-            self.setColumnWidth(0, max(widest + (34 if figures.rows[0].colour else 50), 60))
 
     def _fill(self, line: int, row: Line, *, recolour: bool) -> None:
         for place, text in enumerate(row.texts):
@@ -73,6 +84,8 @@ def _item(text: str, place: int) -> QTableWidgetItem:
     item = QTableWidgetItem(text)
     side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
     item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
+    if place:
+        item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
     return item
 
 
@@ -89,15 +102,25 @@ class Tables(QTabWidget):
     def __init__(self, session: Session, picture: Picture, theme: Theme) -> None:
         super().__init__(documentMode=True)
         self._picture, self.series = picture, SeriesTable()
-        self._session, self._theme, self._measured = session, theme, self._measuring(session)
+        self._session, self._theme, self._rule = session, theme, session.settings.thresholds
         self.pages = []
-        for name, figures in ("Fits", fit_figures), ("Peaks", peak_figures), ("Phases", phase_figures):
+        contents = {
+            "Classes": class_figures,
+            "Phases": phase_figures,
+            "Peaks": peak_figures,
+            "Fits": fit_figures,
+        }
+        for name, figures in contents.items():
             page = Page(figures, Table(name), ElidedLabel("muted"))
             page.table.setToolTip("Ctrl+C copies the selected rows")
             self.pages.append(page)
-            self.addTab(
-                framed(column(page.table, column(page.note, margin=(12, 0, 12, 4)), spacing=0), "paper"), name
-            )
+            footer = row(page.note, margin=(12, 0, 8, 2))
+            page.note.setMinimumHeight(24)
+            if figures is class_figures:
+                self.class_actions = ClassActions(session, page.table)
+                footer.addWidget(self.class_actions)
+            self.addTab(framed(column(page.table, footer, spacing=0), "paper"), name)
+        self.setTabVisible(PHASES, False)
         self.addTab(self.series, "Series")
         self.setTabVisible(SERIES, False)
         self.series.chosen.connect(self._choose)
@@ -115,7 +138,7 @@ class Tables(QTabWidget):
 
     @property
     def table(self) -> Table:
-        return self.pages[min(self.currentIndex(), PHASES)].table
+        return self.pages[min(self.currentIndex(), FITS)].table
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
@@ -139,19 +162,18 @@ class Tables(QTabWidget):
         (self._picture.go_to if self._session.project.profile else self._session.go_to)(index)
 
     def _follow(self) -> None:
-        """A second series brings its table to the front, and so does setting a lone series' classes."""
+        """A new table comes to the front, and so does that of a lone series' classes when they are set."""
         project = self._session.project
         several = len(project.series) > 1 or project.profile
-        before, self._measured = self._measured, self._measuring(self._session)
+        before, self._rule = self._rule, self._session.settings.thresholds
         if self.tabText(SERIES) != (name := "Frames" if project.profile else "Series"):
             self.setTabText(SERIES, name)
-        if several != self.isTabVisible(SERIES):
-            self.setCurrentIndex(0)
-            self.setTabVisible(SERIES, several)
-            self.setCurrentIndex(SERIES if several else 0)
-        elif self._measured != before and not several:
-            self.setCurrentIndex(PHASES)
-
-    @staticmethod
-    def _measuring(session: Session) -> object:
-        return session.settings.thresholds, session.settings.phases, session.settings.models_phases
+        modelled = self._session.settings.models_phases
+        for tab, wanted in (PHASES, modelled), (SERIES, several):
+            if wanted != self.isTabVisible(tab):
+                self.setCurrentIndex(CLASSES)
+                self.setTabVisible(tab, wanted)
+                self.setCurrentIndex(tab if wanted else CLASSES)
+                return
+        if self._rule != before and not several:
+            self.setCurrentIndex(CLASSES)

@@ -163,10 +163,11 @@ class HistogramPlot(QWidget):
         if key not in analysis.fits:
             self.residuals.blank()
             return
-        residuals = analysis.fits[key].standardized_residuals
+        residuals = (analysis.phases or analysis.fits[key]).standardized_residuals
         colour = next(
             (each.colour for each in self.overlays if each.analysis is analysis), self.theme.curve(key)
         )
+        colour = self.theme.muted if analysis.phases else colour
         self.residuals.draw(self.scale.x(analysis.histogram.edges), residuals, 0, colour)
         typical = np.sort(np.abs(residuals))[int(0.98 * len(residuals))]
         # A round limit moves seldom, and each move redraws the axis.

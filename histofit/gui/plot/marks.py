@@ -13,7 +13,7 @@ from histofit.counting.histogram import Histogram
 from histofit.gui.plot.scale import Scale
 from histofit.gui.theme import Theme, class_colour
 from histofit.memo import Latest
-from histofit.remarks import number
+from histofit.remarks import number, printable
 
 RIBBON = 18
 
@@ -71,9 +71,16 @@ class Marks(pg.GraphicsWidget):
             painter.fillRect(QRectF(left, 0, right - left, 3), colour)
             colour.setAlpha(60)
             painter.fillRect(strip, colour)
-            share = f"{classes.fractions[index]:.1%}"
-            if painter.fontMetrics().horizontalAdvance(share) + 6 < strip.width():
-                self._write(painter, strip.center() + QPointF(0, 1), share, self.theme.text)
+            share, error, (low, high) = classes.fractions[index], classes.errors[index], classes.ranges[index]
+            parts = [f"{share:.1%}", f" ± {100 * error:.1f}", f"  ({100 * low:.1f}–{100 * high:.1f})"]
+            name = (
+                "" if classes.names[index] == f"Class {index + 1}" else f"{printable(classes.names[index])}  "
+            )
+            # As much as there is room for.
+            for text in name + "".join(parts), name + "".join(parts[:2]), "".join(parts[:2]), parts[0]:
+                if painter.fontMetrics().horizontalAdvance(text) + 8 < strip.width():
+                    self._write(painter, strip.center() + QPointF(0, 1), text, self.theme.text)
+                    break
         for x, threshold in zip(cuts, classes.thresholds, strict=True):
             if 0 <= x <= width:
                 painter.setPen(QPen(QColor(self.theme.muted), 1, Qt.PenStyle.DashLine))

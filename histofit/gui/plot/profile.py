@@ -19,7 +19,7 @@ from histofit.gui.plot.scale import Axis, FrameAxis, IntensityAxis, Scale
 from histofit.gui.theme import Theme, class_colour
 from histofit.gui.widgets.basic import column
 from histofit.memo import Latest
-from histofit.remarks import number
+from histofit.remarks import number, printable
 
 MEAN, PEAKS = "#d55e00", "#e69f00"
 #: The heat map's darkest shade stands for this quantile of its bins, so that a pile does not wash it out.
@@ -107,7 +107,9 @@ class ProfilePlot(QWidget):
             if np.isfinite(shares).any():
                 self.fractions.take().draw(frames, shares, class_colour(index), 2)
                 tallest = max(tallest, float(np.nanmax(shares)))
-                name = f"Class {index + 1}"
+                name = printable(
+                    next(filter(None, (row.get(f"class_name_{index + 1}") for row in comparison.rows)))
+                )
                 if comparison.project.shared_classes and cuts:
                     bound = number(cuts[min(index, len(cuts) - 1)], 10 * first.histogram.width)
                     name += f" ({'≤' if index < len(cuts) else '>'} {bound})"

@@ -31,10 +31,11 @@ def with_settings(project: Project, settings: Settings) -> Project:
     if series.ignore is not None:
         own["ignore"], counting = counting.ignore, replace(counting, ignore=project.settings.counting.ignore)
     if not project.shared_classes:
-        changed, by_hand = rule != project.rule(series), rule.rule.cut is None
+        changed = replace(rule, names=()) != replace(project.rule(series), names=())
+        by_hand = rule.rule.cut is None
         if changed:
             own["thresholds"] = rule.values if by_hand else None
-        rule = rule if changed and not by_hand else project.settings.thresholds
+        rule = rule if changed and not by_hand else replace(project.settings.thresholds, names=rule.names)
     return replace(project.edited(project.active, **own), settings=settings.using(counting, rule))
 
 
@@ -71,6 +72,7 @@ def carried_over(settings: Settings, opened: Image | Table, before: Image | Tabl
         counting = replace(counting, value_range=None, edges=None, ignore=())
         if settings.thresholds.method == "manual":
             settings = settings.using(Thresholds())
+        settings = settings.changed("phases", seeds=(), locked=())
     return settings.using(counting)
 
 
@@ -86,6 +88,16 @@ def hand_work(project: Project) -> object:
     """What it would take more than opening a file to get back. It is empty if there is nothing."""
     series = project.removed(colour_series(project)).series
     rule = project.settings.thresholds
-    values = rule.values if rule.rule.cut is None and series else ()
+    phases = project.settings.phases
+    values = (
+        (
+            *(rule.values if rule.rule.cut is None else ()),
+            *filter(None, rule.names),
+            *phases.seeds,
+            *phases.locked,
+        )
+        if series
+        else ()
+    )
     made = [(each.source, each.label, each.colour, each.region, each.thresholds) for each in series]
     return (made, values) if values or len(made) > 1 or any(any(fields[1:]) for fields in made) else ()

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from histofit.formats import Image
+from histofit.counting.settings import Counting
 from histofit.gui.image.preview import DARKEST, Preview
 from histofit.gui.state.session import PREVIEWING, Session
 from histofit.memo import Latest
-from histofit.pixels.channels import find_channel
-from histofit.pixels.regions import Mask
+from histofit.pixels.shapes import Shape
 from histofit.progress import Progress
 
 
@@ -47,13 +46,22 @@ class Picture(QObject):
 
     def _follow(self) -> None:
         image, counting, frame = self._session.image, self._session.settings.counting, self.frame
-        mask = counting.region if isinstance(counting.region, Mask) else None
+        # A shape is drawn over the picture, so dragging one reads nothing.
+        region = None if isinstance(counting.region, Shape) else counting.region
+        shown = Counting(
+            counting.channel,
+            frame,
+            region=region,
+            ignore=counting.ignore,
+            denoise=counting.denoise,
+            flatten=counting.flatten,
+        )
 
         def read(progress: Progress) -> Preview:
-            assert isinstance(image, Image)
-            return Preview.read(image, find_channel(image, counting.channel), frame, mask, progress)
+            assert image
+            return Preview.read(shown.select(image), progress)
 
-        if self._wanted.is_new(image, counting.channel, frame, mask):
+        if self._wanted.is_new(image, shown):
             if self.preview and self.preview.image is not image:
                 self._session.scheduler.cancel(lambda name: name == PREVIEWING)
                 self.preview = None
@@ -68,10 +76,14 @@ class Picture(QObject):
         shown, session = self.preview, self._session
         if preview.image is not session.image:
             return
-        if shown and (shown.image, shown.channel) == (preview.image, preview.channel):
+        if shown and (shown.image, shown.channel, shown.values.shape) == (
+            preview.image,
+            preview.channel,
+            preview.values.shape,
+        ):
             preview = preview if preview.window == shown.window else replace(preview, window=shown.window)
         else:
-            self._of_stack = preview.image.frames == 1 or len(preview.channel.indices) > 1
+            self._of_stack = preview.image.frames == 1 or preview.values.shape[2] > 1
         histogram = session.analysis.histogram if session.analysis else None
         if not self._of_stack and histogram and histogram.source.channel == preview.channel.name:
             comparison = session.results.comparison

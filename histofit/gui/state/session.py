@@ -25,7 +25,7 @@ from histofit.typed import typed_intensities
 
 T = TypeVar("T")
 
-OPENING, EXPORTING, PREVIEWING = "Opening", "Exporting", "Previewing"
+OPENING, EXPORTING, PREVIEWING, ADVISING = "Opening", "Exporting", "Previewing", "Advising"
 #: The milliseconds between looks at whether the files are still those that were opened.
 WATCH = 1500
 
@@ -88,7 +88,7 @@ class Session(QObject):
     @property
     def idle(self) -> bool:
         """Whether what is shown is final."""
-        busy = any(map(self.scheduler.busy, (OPENING, EXPORTING, PREVIEWING)))
+        busy = any(map(self.scheduler.busy, (OPENING, EXPORTING, PREVIEWING, ADVISING)))
         return not busy and self.results.settled and self.profile.settled
 
     @property

@@ -1,7 +1,7 @@
 """The phases of a sample and their area fractions."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -87,6 +87,9 @@ class Phases(Options):
 
         The bins are merged into about 80 cells first, so the cost hardly depends on their number.
         """
+        if isinstance(histogram, Histogram) and histogram.inner:
+            fit, kept = self.fit(histogram.inner), histogram.inner.pixels / histogram.pixels
+            return replace(fit, padding=1 - kept * (1 - fit.padding))
         data = binned(histogram)
         occupied = np.flatnonzero(data.counts)
         if not len(occupied):

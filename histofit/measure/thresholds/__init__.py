@@ -82,11 +82,11 @@ class Thresholds(Options):
     ) -> Classes:
         """Cut `histogram`. `landscape` and `phases` are called only by the method that needs them."""
         try:
-            answer = self._answer(Evidence(histogram, self.classes, landscape, phases))
+            answer = self._answer(Evidence(histogram.unpadded, self.classes, landscape, phases))
         except NoAnswer as refusal:
             reason, suggestion = refusal.args
             return self.named(replace(Classes.of(histogram, ()), reason=reason, suggestion=suggestion))
-        thresholds = sorted({histogram.snap(value) for value in answer.thresholds})
+        thresholds = sorted({histogram.unpadded.snap(value) for value in answer.thresholds})
         return self.named(replace(Classes.of(histogram, thresholds), how=answer.how))
 
     def named(self, classes: Classes) -> Classes:

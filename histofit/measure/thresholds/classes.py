@@ -30,6 +30,7 @@ class Classes:
         means, stds: Of each class's intensities; None for an empty class.
         sums: Each class's summed intensity.
         names: "Class 1", "Class 2", … unless `Thresholds.names` gives others.
+        padding: The share of the histogram's pixels that are padding, and in no class.
 
     >>> classes = Classes.of(Histogram.from_counts([3, 1, 0, 0, 4]), [2])
     >>> classes.fractions, classes.means, classes.sums, classes.names
@@ -47,10 +48,12 @@ class Classes:
     stds: tuple[float | None, ...] = ()
     sums: tuple[float, ...] = ()
     names: tuple[str, ...] = ()
+    padding: float = 0.0
 
     @classmethod
     def of(cls, histogram: Histogram, thresholds: Sequence[float]) -> "Classes":
         """The classes between rising, snapped thresholds. O(levels)."""
+        padding, histogram = 1 - histogram.unpadded.pixels / histogram.pixels, histogram.unpadded
         pixels = histogram.split(thresholds).tolist()
         moments = _moments(histogram, thresholds, pixels)
         means = tuple(each.mean if each else None for each in moments)
@@ -63,6 +66,7 @@ class Classes:
             stds=tuple(each.std if each else None for each in moments),
             sums=tuple(each.mean * each.pixels if each else 0.0 for each in moments),
             names=tuple(f"Class {number}" for number in range(1, len(pixels) + 1)),
+            padding=padding,
         )
 
     @property
