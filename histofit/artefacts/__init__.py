@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from histofit.arrays import Bools, Floats
-from histofit.artefacts.combs import FEW_LEVELS, without_comb
-from histofit.artefacts.noise import Noise, own_dispersion
+from histofit.artefacts.combs import FEW_LEVELS, explains, without_comb
+from histofit.artefacts.noise import Noise, own_dispersion, roughness
 from histofit.artefacts.ripple import ripple
 from histofit.artefacts.spikes import find_spikes, narrow_peaks
 
@@ -34,7 +34,9 @@ def of_labels(counts: Floats) -> Artefacts:
     return Artefacts(counts, False, Noise(), counts > 0, np.zeros(len(counts), bool))
 
 
-def find_artefacts(counts: Floats, present: Bools, piled: Bools, unit: float, measured: bool) -> Artefacts:
+def find_artefacts(
+    counts: Floats, present: Bools, piled: Bools, unit: float, *, measured: bool = False, luma: bool = False
+) -> Artefacts:
     """`piled` are the bins in which a single value is known to be a spike among the others. O(bins).
 
     `unit` is the count that acts as one pixel. Unless it was `measured`, the counts may show it to be more.
@@ -45,6 +47,8 @@ def find_artefacts(counts: Floats, present: Bools, piled: Bools, unit: float, me
     index = np.arange(len(counts))
     bridged = np.interp(index, index[present], counts[present] / unit, left=0, right=0)
     undone = without_comb(bridged)
+    if luma and undone is not None and not explains(undone, bridged):
+        undone = None
     even = bridged if undone is None else undone
     pattern = ripple(even)
     further = 1.0 if measured or pattern else own_dispersion(even)
@@ -53,6 +57,8 @@ def find_artefacts(counts: Floats, present: Bools, piled: Bools, unit: float, me
     piles = spikes & ~narrow_peaks(even)
     piles = piled | (piles & (piles.sum() <= FEW_LEVELS and np.count_nonzero(even[~spikes]) > FEWEST_OTHERS))
     even = even * present
-    combed, noise = undone is not None or pattern > 0, Noise(unit * further, pattern)
+    combed = undone is not None or pattern > 0
+    # The tiles all share what rounding left, so it is the roughness that their noise does not explain.
+    noise = Noise(unit * further, pattern or (roughness(even) if measured else 0.0))
     even = counts if undone is None else even * (counts.sum() / even.sum())
     return Artefacts(even, combed, noise, spikes, piles)

@@ -34,6 +34,8 @@ SURE_GAP, SURE_TOOTH, TOOTH_REST = 12, 10, 3
 #: Whole levels explain a pattern if they leave less than this share of its kinks, and if the levels per
 #: bin swing by more than one in less than this share of the bins.
 MOST_UNEXPLAINED, MOST_SWINGING = 0.25, 0.1
+#: Undoing the comb of a gray picture mostly leaves under this share of the roughness, and that of luma more.
+MOST_LEFT = 0.05
 #: A kink that still costs this much is a peak too narrow for its levels to be counted.
 SHARP = 0.7 * KINK_COST
 #: The tone curve's penalty on third differences, and the rounds that pull it within half a bin of each level.
@@ -67,6 +69,13 @@ def without_comb(counts: Floats) -> Floats | None:
     places = _edges_among_levels(np.repeat(kept, depths), pinned)
     result += np.diff(_cumulative(spread, depths, places)).clip(0)
     return result
+
+
+def explains(undone: Floats, counts: Floats) -> bool:
+    """Whether undoing a comb made the counts smooth. The teeth of luma are three combs', and it does not."""
+    judged = _within(find_spikes(undone), 1)[2:-2] == 0
+    after, before = (np.square(np.diff(np.sqrt(each[1:-1]), 2))[judged].sum() for each in (undone, counts))
+    return bool(after < MOST_LEFT * before)
 
 
 def _within(marked: Bools, reach: int) -> Floats:

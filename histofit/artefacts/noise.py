@@ -12,9 +12,11 @@ MEDIAN_SQUARE = 0.455
 FEWEST_PIXELS = 5
 #: Fewer differences than this say nothing about the noise.
 FEWEST_BINS = 12
+#: In fewer bins than this, what looks rough may be a few narrow peaks.
+FEWEST_ROUGH = 48
 #: A fourth difference cancels a curve's own shape up to a cubic, and leaves its noise.
 DIFFERENCE = np.array([1, -4, 6, -4, 1])
-#: The dispersion of bare counts is believed from here, as a rough shape can pass for less.
+#: The counts' own differences are believed from this many Poisson variances, as a shape can pass for less.
 LEAST_OWN = 3.0
 
 
@@ -47,13 +49,25 @@ def tile_dispersion(counts: Floats) -> float:
 
 def own_dispersion(counts: Floats) -> float:
     """From the differences of the counts themselves, for those that have no tiles."""
-    if len(counts) < FEWEST_BINS:
-        return 1.0
-    poisson = np.convolve(counts, DIFFERENCE**2, "valid")
-    full = np.lib.stride_tricks.sliding_window_view(counts, len(DIFFERENCE)).min(axis=1) >= FEWEST_PIXELS
-    if full.sum() < FEWEST_BINS:
-        return 1.0
-    found = (
-        float(np.median(np.convolve(counts, DIFFERENCE, "valid")[full] ** 2 / poisson[full])) / MEDIAN_SQUARE
-    )
+    _, ratios = _differences(counts)
+    found = float(np.median(ratios)) if len(ratios) >= FEWEST_BINS else 1.0
     return found if found > LEAST_OWN else 1.0
+
+
+def roughness(counts: Floats) -> float:
+    """The relative variance that most pixels' bins have beyond Poisson's, whether periodic or not."""
+    means, ratios = _differences(counts)
+    if len(ratios) < FEWEST_ROUGH:
+        return 0.0
+    if np.quantile(ratios, 0.5, weights=means, method="inverted_cdf") < LEAST_OWN:
+        return 0.0
+    return float(np.quantile((ratios - 1) / means, 0.5, weights=means, method="inverted_cdf"))
+
+
+def _differences(counts: Floats) -> tuple[Floats, Floats]:
+    """About each bin that is full enough: the mean count, and a ratio whose median is 1 for Poisson noise."""
+    if len(counts) < len(DIFFERENCE):
+        return np.empty(0), np.empty(0)
+    windows = np.lib.stride_tricks.sliding_window_view(counts, len(DIFFERENCE))
+    windows = windows[windows.min(axis=1) >= FEWEST_PIXELS]
+    return windows.mean(axis=1), (windows @ DIFFERENCE) ** 2 / (windows @ DIFFERENCE**2) / MEDIAN_SQUARE

@@ -16,6 +16,10 @@ LEAST_SIZE, LEAST_VARIANCE = 0.04, 2
 LEAST_ECHO = 0.5
 #: The variance of a pattern over its median square: 1 for a sine wave, and 2.2 for Gaussian noise.
 VARIANCE_PER_MEDIAN = 1.5
+#: Counts that spread over fewer bins than this need every one of them, and may show finer detail.
+WIDE = 48
+#: A peak is narrow if it is this many times as high as the bins 3 to 5 away: a deviation under 1.7 bins.
+NARROW = 5
 
 
 def ripple(counts: Floats) -> float:
@@ -37,3 +41,21 @@ def ripple(counts: Floats) -> float:
     # A ripple repeats after a period and opposes itself half-way. A smooth curve's bends only repeat.
     periodic = min(max(echoes), -2 * min(echoes)) > LEAST_ECHO * (pattern @ pattern)
     return float(VARIANCE_PER_MEDIAN * size**2) if periodic else 0.0
+
+
+def coarse_ripple(counts: Floats) -> float:
+    """What is left of a ripple at a bandwidth of a bin, which removes the short periods."""
+    return ripple(np.convolve(np.pad(counts, 1, mode="edge"), [0.25, 0.5, 0.25], "valid"))
+
+
+def finest_detail(counts: Floats) -> Floats:
+    """The least bandwidth that an image's counts bear at each bin: one bin, or none at a narrow peak.
+
+    Every step that rounded the pixels left a pattern from bin to bin. It is the same in all tiles, so it
+    cannot be measured as noise, and it need not be periodic.
+    """
+    spread = np.sqrt(counts).sum() ** 2 / (counts.sum() or 1)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(counts, 5), 11)
+    narrow = counts > NARROW * windows[:, [0, 1, 2, -3, -2, -1]].max(axis=1)
+    beside = np.convolve(np.pad(narrow, 3), np.ones(7), "valid") > 0
+    return np.where(beside, 0.0, min(spread / WIDE, 1.0))

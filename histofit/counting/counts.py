@@ -27,6 +27,8 @@ class Binned:
     below: int = 0
     #: The level and the bin of each label, for a label image.
     labels: tuple[tuple[float, int], ...] = ()
+    #: Whether the values are a mean of red, green and blue.
+    luma: bool = False
 
     @cached_property
     def artefacts(self) -> Artefacts:
@@ -34,9 +36,9 @@ class Binned:
             return of_labels(self.counts)
         piled = np.isin(np.arange(len(self.counts)), self.piled)
         if self.tiles is None:
-            return find_artefacts(self.counts, self.present, piled, 1 / pixels_per_unit(self.counts), False)
+            return find_artefacts(self.counts, self.present, piled, 1 / pixels_per_unit(self.counts))
         dispersion = tile_dispersion(self.tiles.within(self._ranks))
-        return find_artefacts(self.counts, self.present, piled, dispersion, True)
+        return find_artefacts(self.counts, self.present, piled, dispersion, measured=True, luma=self.luma)
 
     @property
     def noise(self) -> Noise:

@@ -176,8 +176,17 @@ class Histogram:
         levels = self.labels[(self.labels >= self.edges[0]) & (self.labels <= self.edges[-1])]
         pairs = zip(levels.tolist(), self._bins(levels).tolist(), strict=True)
         labels = tuple((level, index) for level, index in pairs if self.counts[index])
-        counts = self.counts.astype(float)
-        return Binned(counts, self.centers, self.width, ~self.missing, piled, self.tiles, self.below, labels)
+        return Binned(
+            self.counts.astype(float),
+            self.centers,
+            self.width,
+            ~self.missing,
+            piled,
+            self.tiles,
+            self.below,
+            labels,
+            self.source.channel == "luma",
+        )
 
     def percentile(self, q: ArrayLike) -> Any:
         """The value that `q` percent of the pixels lie below, as `numpy.percentile` gives it.

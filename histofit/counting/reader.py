@@ -119,7 +119,7 @@ class Reader:
             return runs.listed(most, cells, progress) or runs
         if dtype.itemsize == 2 and selection.size <= FEW_PIXELS:
             # A table of every level for each tile would be larger than the image.
-            runs = Runs(selection, Memo(1))
+            runs = Runs(selection, self._sorted)
             return runs.listed(1 << 16, cells, progress) or runs
         if (
             self._hold

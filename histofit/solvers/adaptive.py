@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from histofit.arrays import Bools, Floats
+from histofit.artefacts.noise import MEDIAN_SQUARE
+from histofit.artefacts.ripple import coarse_ripple, finest_detail
 from histofit.options import option
 from histofit.solvers.binned import Counts, binned
 from histofit.solvers.fit import Fit, Method
@@ -40,15 +42,18 @@ class Adaptive(Method):
         counts = artefacts.counts / noise.dispersion
         used = _support(counts) & data.present & ~artefacts.spikes
         used &= counts[used].any() & (np.count_nonzero(counts) > 1)
-        learnt = _learn(counts, used, noise.ripple)
+        finest, pattern = np.zeros(len(counts)), noise.ripple
+        if data.tiles:
+            finest, pattern = finest_detail(counts * used), coarse_ripple(counts)
+        learnt = _learn(counts, used, pattern, finest)
 
         def candidates(sharpness: float) -> tuple[Spline, ...]:
             fitted = [spline.at(sharpness) for spline in learnt]
-            return _candidates(fitted, counts, used, with_counts=self.sharpness >= 0)
+            return _candidates(fitted, counts, used, with_counts=self.sharpness >= 0 and finest.max() < 1)
 
         splines = candidates(0)
         # The shares are set at sharpness 0, or they would move to whichever spline undoes the setting.
-        shares = _shares(splines, counts, used, noise.ripple)
+        shares = _shares(splines, counts, used, pattern)
         if self.sharpness:
             splines = candidates(self.sharpness)
         # Averaging roots suits counts, whose noise is even on that scale.
@@ -120,11 +125,11 @@ def _support(counts: Floats) -> Bools:
     return inside
 
 
-def _learn(counts: Floats, used: Bools, ripple: float) -> list[PoissonSpline]:
+def _learn(counts: Floats, used: Bools, ripple: float, finest: Floats) -> list[PoissonSpline]:
     """A spline of each order, from the first used bin to the last."""
     orders = [order for order in SCHEDULES if used.sum() > order]
     span = _span(used)
-    return [PoissonSpline(counts[span], used[span], order, ripple) for order in orders]
+    return [PoissonSpline(counts[span], used[span], order, ripple, finest[span]) for order in orders]
 
 
 def _candidates(
@@ -152,8 +157,10 @@ def _shares(splines: tuple[Spline, ...], counts: Floats, used: Bools, ripple: fl
     counts = counts[used]
     values = np.array([spline.values[used] for spline in splines]).clip(1e-300)
     deviance = 2 * (counts * (np.log(counts.clip(1e-300)) - np.log(values)) - counts + values)
-    aic = (deviance / (1 + ripple * values.mean(axis=0))).sum(axis=1)
-    aic += [2 * spline.leverage.sum() for spline in splines]
-    shares: Floats = np.exp((aic.min() - aic) / AIC_SCALE)
+    deviance /= 1 + ripple * values.mean(axis=0)
+    aic = deviance.sum(axis=1) + [2 * spline.leverage.sum() for spline in splines]
+    # Roughness that no spline may follow is noise to them all, and makes their differences mean less.
+    roughness = max(np.median(deviance[aic.argmin()]) / MEDIAN_SQUARE, 1)
+    shares: Floats = np.exp((aic.min() - aic) / (AIC_SCALE * roughness))
     shares /= shares.sum()
     return shares

@@ -11,6 +11,8 @@ from histofit.whittaker import Whittaker
 #: For each order of difference: the rounds of fitting, the degrees of freedom over which roughness is
 #: pooled, and the exponent of the update. A higher order needs a stiffness that varies more.
 SCHEDULES = {1: (6, 8.0, 1.0), 2: (10, 3.0, 1.0), 3: (14, 1.0, 1.4)}
+#: The stiffness over weight that gives each order a bandwidth of one bin: a leverage of about 0.4.
+LEAST_STIFFNESS = {1: 1.5, 2: 0.6, 3: 0.35}
 #: The rounds that let the curve settle after `sharpness` has changed the stiffness.
 SETTLING_ROUNDS = 8
 #: The logarithm of the smallest expected count.
@@ -33,28 +35,32 @@ class PoissonSpline:
     """Maximises Σ (yᵢ fᵢ − exp fᵢ) − ½ Σ λⱼ (Δᵖf)ⱼ² over the `used` bins, and learns λ. Cost: O(bins).
 
     Each round is one Newton step for f and one Fellner–Schall step for λ. A count of μ is taken to
-    have the variance μ + dispersion·μ². There must be more used bins than the order p.
+    have the variance μ + ripple·μ². The bandwidth at each bin is no less than `finest`, in bins. There must
+    be more used bins than the order p.
     """
 
-    def __init__(self, counts: Floats, used: Bools, order: int, dispersion: float = 0.0) -> None:
+    def __init__(self, counts: Floats, used: Bools, order: int, ripple: float, finest: Floats) -> None:
         rounds, reach, exponent = SCHEDULES[order]
         index = np.arange(len(counts))
         self._counts = np.interp(index, index[used], counts[used])
         self._log_counts = np.log(self._counts + 0.01)
-        self._used, self._dispersion = used, dispersion
+        self._used, self._ripple = used, ripple
         # The end bins collect whatever was clipped, so they may leave the curve, with this variance.
         self._loose = np.zeros(len(counts))
         self._loose[[0, -1]] = 1
-        typical = 1 / (np.sqrt(self._counts + 0.5).mean() ** -2 + dispersion)
+        typical = 1 / (np.sqrt(self._counts + 0.5).mean() ** -2 + ripple)
         # Under a ripple the bandwidth stays above a bin, or the curve would learn the ripple.
-        self._limits = typical * 2.0**order if dispersion else 0.01, STIFFEST * typical
+        self._limits = typical * 2.0**order if ripple else 0.01, STIFFEST * typical
+        local = np.convolve(np.pad(self._counts, 2, mode="edge"), np.ones(5) / 5, "valid")
+        weights = local / (1 + ripple * local) * LEAST_STIFFNESS[order] * finest ** (2 * order)
+        least = np.convolve(weights, np.ones(order + 1) / (order + 1), "valid").clip(*self._limits)
 
-        stiffness = np.full(len(counts) - order, typical * 1.3 ** (2 * order))
-        curve, smooth, system = self._step(_first_guess(self._counts, dispersion), stiffness)
+        stiffness = np.maximum(typical * 1.3 ** (2 * order), least)
+        curve, smooth, system = self._step(_first_guess(self._counts, ripple), stiffness)
         for _ in range(rounds - 1):
             roughness = stiffness * np.diff(smooth, order) ** 2
             ratio = _pooled_ratio(roughness, system.freedom, reach)
-            stiffness = (stiffness / ratio**exponent).clip(*self._limits)
+            stiffness = (stiffness / ratio**exponent).clip(least, self._limits[1])
             curve, smooth, system = self._step(curve, stiffness)
         self._curve, self._system = curve, system
 
@@ -72,7 +78,7 @@ class PoissonSpline:
         """The next curve, the same without its loose ends, and the system that gave them."""
         mean = np.exp(curve)
         targets = curve + self._counts / mean - 1
-        system = Whittaker(self._used / (1 / mean + self._dispersion + self._loose), stiffness)
+        system = Whittaker(self._used / (1 / mean + self._ripple + self._loose), stiffness)
         smooth = system.smooth(targets, curve)
         # Newton's step overshoots where the curve lies far below a count.
         ceiling = np.minimum(np.maximum(self._log_counts, curve + 2), self._log_counts.max() + 2)
@@ -80,10 +86,10 @@ class PoissonSpline:
         return np.minimum(np.maximum(loosened, FLOOR), ceiling), smooth, system
 
 
-def _first_guess(counts: Floats, dispersion: float) -> Floats:
+def _first_guess(counts: Floats, ripple: float) -> Floats:
     """Log counts, with a local mean in place of those that are too noisy to stand alone."""
     local = np.convolve(np.pad(counts, 3, mode="edge"), np.array([1, 3, 6, 8, 6, 3, 1]) / 28, "valid")
-    mean = local if dispersion else np.where(counts > 30, counts, local)
+    mean = local if ripple else np.where(counts > 30, counts, local)
     return np.maximum(np.log(mean + 0.05 * min(1, counts.mean()) + 1e-300), FLOOR)
 
 
