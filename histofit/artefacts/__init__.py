@@ -46,9 +46,7 @@ def find_artefacts(
     # A missing bin is bridged so that it is not taken for a gap, nor its neighbour for a spike.
     index = np.arange(len(counts))
     bridged = np.interp(index, index[present], counts[present] / unit, left=0, right=0)
-    undone = without_comb(bridged)
-    if luma and undone is not None and not explains(undone, bridged):
-        undone = None
+    undone = _without_true_comb(bridged, measured, luma)
     even = bridged if undone is None else undone
     pattern = ripple(even)
     further = 1.0 if measured or pattern else own_dispersion(even)
@@ -62,3 +60,12 @@ def find_artefacts(
     noise = Noise(unit * further, pattern or (roughness(even) if measured else 0.0))
     even = counts if undone is None else even * (counts.sum() / even.sum())
     return Artefacts(even, combed, noise, spikes, piles)
+
+
+def _without_true_comb(counts: Floats, measured: bool, luma: bool) -> Floats | None:
+    """As `without_comb`, but for teeth that are a blend of three combs, or noise that was not measured."""
+    undone = without_comb(counts)
+    if undone is None or explains(undone, counts):
+        return undone
+    dispersion = 1.0 if measured else own_dispersion(counts)
+    return None if luma or (dispersion > 1 and without_comb(counts / dispersion) is None) else undone

@@ -14,10 +14,14 @@ FEWEST_PIXELS = 5
 FEWEST_BINS = 12
 #: In fewer bins than this, what looks rough may be a few narrow peaks.
 FEWEST_ROUGH = 48
+#: The bins to either side that show the noise at a place: twice what a narrow peak disturbs.
+NEARBY = 10
 #: A fourth difference cancels a curve's own shape up to a cubic, and leaves its noise.
 DIFFERENCE = np.array([1, -4, 6, -4, 1])
 #: The counts' own differences are believed from this many Poisson variances, as a shape can pass for less.
 LEAST_OWN = 3.0
+#: A bin counts for at most this many variances, which takes 3% off those of true noise.
+OUTLIER = 6
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,10 @@ def own_dispersion(counts: Floats) -> float:
     """From the differences of the counts themselves, for those that have no tiles."""
     _, ratios = _differences(counts)
     found = float(np.median(ratios)) if len(ratios) >= FEWEST_BINS else 1.0
-    return found if found > LEAST_OWN else 1.0
+    if found < LEAST_OWN:
+        return 1.0
+    # A mean is steadier than the median, once edges and spikes are cut down.
+    return max(float(np.minimum(MEDIAN_SQUARE * ratios, OUTLIER * found).mean()), 1.0)
 
 
 def roughness(counts: Floats) -> float:
@@ -62,6 +69,14 @@ def roughness(counts: Floats) -> float:
     if np.quantile(ratios, 0.5, weights=means, method="inverted_cdf") < LEAST_OWN:
         return 0.0
     return float(np.quantile((ratios - 1) / means, 0.5, weights=means, method="inverted_cdf"))
+
+
+def local_scatter(counts: Floats) -> Floats:
+    """The deviation from bin to bin that prevails about each bin. A lone peak does not raise it."""
+    padded = np.pad(counts, NEARBY + len(DIFFERENCE) // 2, mode="reflect")
+    squares = np.convolve(padded, DIFFERENCE, "valid") ** 2 / (DIFFERENCE @ DIFFERENCE)
+    windows = np.lib.stride_tricks.sliding_window_view(squares, 2 * NEARBY + 1)
+    return np.sqrt(np.partition(windows, NEARBY, axis=1)[:, NEARBY] / MEDIAN_SQUARE)
 
 
 def _differences(counts: Floats) -> tuple[Floats, Floats]:

@@ -40,8 +40,7 @@ class Runs:
 
     def __init__(self, selection: Selection, held: Memo[list[Run]]) -> None:
         self.selection, self._grid, self._survey, self._held = selection, Grid(selection), Survey(), held
-        narrow = np.can_cast(selection.image.dtype, np.float32)
-        self.dtype: np.dtype[Any] = np.dtype(np.float32 if narrow else float)
+        self.dtype: np.dtype[Any] = np.dtype(np.float32 if selection.image.dtype == np.float32 else float)
 
     def map(self, work: Callable[[Array], R], progress: Progress) -> Iterator[R]:
         """Calls `work` with runs that hold each value once."""

@@ -4,11 +4,12 @@
 loops do neither, and are several times faster.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
-from histofit.arrays import Array
+from histofit.arrays import Array, Ints
 from histofit.counting.counted import Listed
 from histofit.counting.grid import Grid, Survey
 from histofit.counting.labels import are_labels
@@ -21,21 +22,51 @@ from histofit.progress import Progress
 ROW = 1 << 19
 #: Fewer bytes than this are counted before Pillow has set out.
 FEW_BYTES = 1 << 15
+#: Up to this many 16-bit values take less time to look up than a table for each tile takes to fill.
+FEW_WORDS = 1 << 21
+
+#: Takes the stored values that occur, by rising level, and the last of each cell to tiles × cells of counts.
+InCells = Callable[[Ints, Ints], Array]
 
 
 def list_integers(selection: Selection, cells: int, progress: Progress) -> Listed:
     dtype, grid, survey = selection.image.dtype, Grid(selection), Survey()
-    tables = np.zeros((grid.tiles, 256**dtype.itemsize), np.int32 if selection.size < 2**31 else np.int64)
-    for tile, found in grid.sweep(_bytes if dtype.itemsize == 1 else _words, survey, progress):
+    small = dtype.itemsize == 2 and selection.size <= FEW_WORDS
+    table, in_cells = (_keeping_values if small else _keeping_tables)(grid, survey, progress)
+    # Negative values are stored above the others.
+    shift = -int(np.iinfo(dtype).min)
+    used = np.flatnonzero(np.roll(table, shift) > 0)
+    stored = (used - shift) % len(table)
+    counts = table[stored].astype(np.int64)
+    tiles = Tiles(in_cells(stored, cell_ends(counts, cells)))
+    return Listed(used - float(shift), counts, +survey.excluded, tiles, are_labels(counts, survey.borders))
+
+
+def _keeping_tables(grid: Grid, survey: Survey, progress: Progress) -> tuple[Array, InCells]:
+    """The pixels at each stored value, by a table for each tile."""
+    size, kind = grid.selection.image.dtype.itemsize, np.int32 if grid.selection.size < 2**31 else np.int64
+    tables = np.zeros((grid.tiles, 256**size), kind)
+    for tile, found in grid.sweep(_bytes if size == 1 else _words, survey, progress):
         tables[tile] += found
-    if dtype.kind == "i":
-        tables = np.roll(tables, tables.shape[1] // 2, axis=1)
-    table = tables.sum(axis=0, dtype=tables.dtype).astype(np.int64)
-    used = np.flatnonzero(table > 0)
-    starts = np.append(0, used[cell_ends(table[used], cells)[:-1]] + 1)
-    tiles = Tiles(np.add.reduceat(tables, starts, axis=1, dtype=tables.dtype))
-    levels, counts = used.astype(float) + np.iinfo(dtype).min, table[used]
-    return Listed(levels, counts, +survey.excluded, tiles, are_labels(counts, survey.borders))
+
+    def in_cells(stored: Ints, ends: Ints) -> Array:
+        return np.diff(tables.take(stored, axis=1).cumsum(axis=1, dtype=kind)[:, ends], prepend=0)
+
+    return tables.sum(axis=0, dtype=kind), in_cells
+
+
+def _keeping_values(grid: Grid, survey: Survey, progress: Progress) -> tuple[Array, InCells]:
+    """The same for a 16-bit image that is smaller than those tables would be."""
+    runs = list(grid.sweep(lambda values: values.view(np.uint16).copy(), survey, progress))
+
+    def in_cells(stored: Ints, ends: Ints) -> Array:
+        cell_of, counts = np.zeros(65536, np.uint16), np.zeros((grid.tiles, len(ends)), np.int64)
+        cell_of[stored] = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=-1))
+        for tile, run in runs:
+            counts[tile] += np.bincount(cell_of.take(run), minlength=len(ends))
+        return counts
+
+    return _words(np.concatenate([np.empty(0, np.uint16), *(run for _, run in runs)])), in_cells
 
 
 def _bytes(values: Array) -> Array:
@@ -47,7 +78,7 @@ def _bytes(values: Array) -> Array:
     values, quads = values.view(np.uint8), len(values) // 4
     table = np.bincount(values[4 * quads :], minlength=256)
     row = Image.frombuffer("RGBA", (quads, 1), values[: 4 * quads], "raw", "RGBA", 0, 1)
-    table += np.array(row.histogram()).reshape(4, 256).sum(axis=0)
+    table += np.fromiter(row.histogram(), np.int64, 1024).reshape(4, 256).sum(axis=0)
     return table
 
 

@@ -33,7 +33,8 @@ def find_borders(values: Array, kept: Bools | None) -> Borders:
     for plane, mask in (values, kept), (values.T, None if kept is None else kept.T):
         step = max(len(plane) // LINES, 1)
         lines = np.s_[step // 2 :: step]
-        first, second = plane[lines, :-1], plane[lines, 1:]
+        sample = np.ascontiguousarray(plane[lines])
+        first, second = sample[:, :-1], sample[:, 1:]
         # NaN is not counted, and is the one value that differs from itself.
         pairs = (first == first) & (second == second)
         if mask is not None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from histofit.counting.axis import Extent
-from histofit.counting.continuous import FEW_PIXELS, HELD_BYTES, Run, Runs
+from histofit.counting.continuous import HELD_BYTES, Run, Runs
 from histofit.counting.counted import Counted, Listed, Source
 from histofit.counting.integers import list_integers
 from histofit.counting.settings import Counting
@@ -117,10 +117,6 @@ class Reader:
         if dtype.kind == "f" or dtype.itemsize > 2:
             runs = Runs(selection, self._sorted)
             return runs.listed(most, cells, progress) or runs
-        if dtype.itemsize == 2 and selection.size <= FEW_PIXELS:
-            # A table of every level for each tile would be larger than the image.
-            runs = Runs(selection, self._sorted)
-            return runs.listed(1 << 16, cells, progress) or runs
         if (
             self._hold
             and len(selection.channel.indices) > 1

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from histofit.arrays import Bools, Floats, Ints
-from histofit.artefacts.noise import Noise
+from histofit.artefacts.noise import FEWEST_ROUGH, Noise, local_scatter
 from histofit.counting.counts import Binned
 from histofit.solvers.fit import Fit
 
@@ -62,6 +62,9 @@ def find_peaks(fit: Fit) -> Extrema:
     if not counts.any():
         return Extrema((), ())
     tops, slack = maxima(curve), rounding(counts) + RIPPLE_SWING * np.sqrt(noise.ripple) * counts
+    if data.tiles and np.count_nonzero(counts) >= FEWEST_ROUGH:
+        # What rounding leaves in an image may be strong in one stretch of the axis alone.
+        slack = np.maximum(slack, RIPPLE_SWING * local_scatter(counts))
     # The gaps of a comb are all equally deep; the true saddle is where the counts without it are lowest.
     left, right = saddles(curve, tops, curve + 1e-6 * counts)
     floor = np.append(curve, 0)

@@ -10,7 +10,7 @@ from histofit.artefacts.noise import MEDIAN_SQUARE
 from histofit.artefacts.ripple import coarse_ripple, finest_detail
 from histofit.options import option
 from histofit.solvers.binned import Counts, binned
-from histofit.solvers.fit import Fit, Method
+from histofit.solvers.fit import Method, SmootherFit
 from histofit.solvers.pspline import SCHEDULES, PoissonSpline, Spline
 
 #: A spline's share falls by 1/e for this much more AIC. Akaike's own 2 would all but pick one spline,
@@ -44,6 +44,7 @@ class Adaptive(Method):
         used &= counts[used].any() & (np.count_nonzero(counts) > 1)
         finest, pattern = np.zeros(len(counts)), noise.ripple
         if data.tiles:
+            # Real detail lies under an image's ripple, so no more is given up than it takes to remove that.
             finest, pattern = finest_detail(counts * used), coarse_ripple(counts)
         learnt = _learn(counts, used, pattern, finest)
 
@@ -65,7 +66,7 @@ class Adaptive(Method):
 
 
 @dataclass(frozen=True, eq=False)
-class AdaptiveFit(Fit):
+class AdaptiveFit(SmootherFit):
     """`values` is already a histogram: never negative, and it adds up to the pixels counted."""
 
     #: The bins that hold a point mass, such as padding or clipping.

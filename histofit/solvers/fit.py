@@ -42,24 +42,10 @@ class Fit(ABC):
     def degrees_of_freedom(self) -> float:
         """The effective number of parameters: the trace of the smoother matrix."""
 
+    @property
     @abstractmethod
-    def bin_variance(self) -> Floats:
-        """The variance of each value if every count strays on its own, by `data.noise`."""
-
-    @abstractmethod
-    def response(self, changes: Floats) -> Floats:
-        """How the values move for each row of small changes in the counts: the smoother matrix, applied."""
-
-    @cached_property
     def variance(self) -> Floats:
-        """Of each value, from one field of the specimen to another: the scatter of the smoothed tiles.
-
-        Few tiles can agree by chance, so it is no less than `bin_variance`, which is all that a table has.
-        """
-        departures = self.data.departures()
-        if departures is None:
-            return self.bin_variance()
-        return np.maximum(self.bin_variance(), np.square(self.response(departures)).sum(axis=0))
+        """The variance of each value, from one field of the specimen to another."""
 
     @cached_property
     def smoothed(self) -> Floats:
@@ -105,6 +91,30 @@ class Fit(ABC):
     def parts(self, index: int) -> "Parts | None":
         """How the value at one bin comes about, for the methods that can show it."""
         return None
+
+
+@dataclass(frozen=True, eq=False)
+class SmootherFit(Fit):
+    """A fit whose values are, at least for small changes, a smoother matrix times the counts."""
+
+    @abstractmethod
+    def bin_variance(self) -> Floats:
+        """The variance of each value if every count strays on its own, by `data.noise`."""
+
+    @abstractmethod
+    def response(self, changes: Floats) -> Floats:
+        """How the values move for each row of changes in the counts."""
+
+    @cached_property
+    def variance(self) -> Floats:
+        """The scatter of the smoothed tiles.
+
+        Few tiles can agree by chance, so it is no less than `bin_variance`, which is all that a table has.
+        """
+        departures = self.data.departures()
+        if departures is None:
+            return self.bin_variance()
+        return np.maximum(self.bin_variance(), np.square(self.response(departures)).sum(axis=0))
 
 
 @dataclass(frozen=True, eq=False)

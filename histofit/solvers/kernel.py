@@ -12,7 +12,7 @@ from histofit.options import Auto, option
 from histofit.solvers.bandwidth import choose
 from histofit.solvers.binned import Counts, binned, points_and_targets
 from histofit.solvers.dual import KERNELS, RADIAL, Kernel, KernelRidge
-from histofit.solvers.fit import Fit, Method, Parts
+from histofit.solvers.fit import Method, Parts, SmootherFit
 from histofit.solvers.toeplitz import Toeplitz
 
 MOST_BUMPS = 48
@@ -82,7 +82,7 @@ class KernelRegression(Method):
 
 
 @dataclass(frozen=True, eq=False)
-class KernelFit(Fit):
+class KernelFit(SmootherFit):
     method: KernelRegression
     #: The weight of each bin's kernel; 0 in a missing bin.
     alpha: Floats

@@ -11,7 +11,7 @@ from histofit.counting.counts import Binned
 from histofit.options import Auto, option
 from histofit.solvers.bandwidth import choose
 from histofit.solvers.binned import Counts, binned
-from histofit.solvers.fit import Fit, Method, Parts
+from histofit.solvers.fit import Method, Parts, SmootherFit
 from histofit.solvers.neighbourhoods import WEIGHTINGS, Neighbourhoods
 
 
@@ -123,7 +123,7 @@ class LocalSystems:
 
 
 @dataclass(frozen=True, eq=False)
-class LowessFit(Fit):
+class LowessFit(SmootherFit):
     method: Lowess
     #: Each bin's polynomial in t, lowest power first; the bin itself is at t = `offsets`.
     local: list[Floats]

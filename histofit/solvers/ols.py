@@ -8,7 +8,7 @@ import numpy as np
 from histofit.arrays import Floats
 from histofit.options import option
 from histofit.solvers.binned import Counts, binned
-from histofit.solvers.fit import Fit, Method
+from histofit.solvers.fit import Method, SmootherFit
 from histofit.solvers.linear import LeastSquares, solve
 
 
@@ -39,7 +39,7 @@ class Ols(Method):
 
 
 @dataclass(frozen=True, eq=False)
-class OlsFit(Fit):
+class OlsFit(SmootherFit):
     method: Ols
     solution: LeastSquares
     #: The solution's polynomials are in u = (x − origin) / unit.
