@@ -12,7 +12,7 @@ import numpy as np
 from histofit.arrays import Array, Bools
 from histofit.counting.labels import Borders, find_borders
 from histofit.pixels.pieces import Piece
-from histofit.pixels.regions import Mask, stencils
+from histofit.pixels.regions import stencils
 from histofit.pixels.selection import OUTSIDE, Selection
 from histofit.pixels.shapes import Shape
 from histofit.progress import Progress
@@ -21,9 +21,9 @@ R = TypeVar("R")
 
 #: Their scatter is then known to 12%. More tiles would be smaller, and more like their neighbours.
 TILES = 36
-#: A tile with a shorter side lies within one grain of most images.
+#: A tile with a shorter side lies within one grain of most images. So does a block of fewer frames.
 SHORTEST_SIDE = 16
-#: This many rows of a mask are enough to find its extent.
+#: This many rows of a mask or an outline are enough to find its extent.
 MASK_ROWS = 256
 
 
@@ -41,7 +41,7 @@ class Grid:
 
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
-        self._blocks = min(len(selection.frames), TILES)
+        self._blocks = min(max(len(selection.frames) // SHORTEST_SIDE, 1), TILES)
         rows, columns = _extent(selection)
         down, across = _layout(len(rows), len(columns), TILES // self._blocks)
         self._rows, self._columns = _cuts(rows, down), _cuts(columns, across)
@@ -95,7 +95,7 @@ def _extent(selection: Selection) -> tuple[range, range]:
     if isinstance(region, Shape):
         down, across = (slice(max(part.start, 0), max(part.stop, 0)) for part in region.bounds)
         return rows[down] or rows, columns[across] or columns
-    if isinstance(region, Mask):
+    if region is not None:
         step = math.ceil(image.height / MASK_ROWS)
         inside = stencils(region, image)(selection.frames[0])(
             slice(0, len(rows), step), slice(0, len(columns))
