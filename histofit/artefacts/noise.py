@@ -41,6 +41,7 @@ class Noise:
 
 def tile_dispersion(counts: Floats) -> float:
     """From tiles × bins: the tiles' squared differences along the bins, over their Poisson value."""
+    counts = counts[:, counts.any(axis=0)]
     totals = counts.sum(axis=0)
     if len(totals) < FEWEST_BINS:
         return 1.0
@@ -76,7 +77,8 @@ def local_scatter(counts: Floats) -> Floats:
     padded = np.pad(counts, NEARBY + len(DIFFERENCE) // 2, mode="reflect")
     squares = np.convolve(padded, DIFFERENCE, "valid") ** 2 / (DIFFERENCE @ DIFFERENCE)
     windows = np.lib.stride_tricks.sliding_window_view(squares, 2 * NEARBY + 1)
-    return np.sqrt(np.partition(windows, NEARBY, axis=1)[:, NEARBY] / MEDIAN_SQUARE)
+    scatter: Floats = np.sqrt(np.partition(windows, NEARBY, axis=1)[:, NEARBY] / MEDIAN_SQUARE)
+    return scatter
 
 
 def _differences(counts: Floats) -> tuple[Floats, Floats]:

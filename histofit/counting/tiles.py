@@ -33,7 +33,7 @@ class Tiles:
         counts = np.zeros((max(len(tiles) for tiles, _ in members), len(members[0][1]) - 1))
         for tiles, ranks in members:
             counts[: len(tiles)] += tiles.between(ranks)
-        return cls(counts.round(), counts.sum(axis=0).round().astype(np.int64))
+        return cls(_rounded(counts), counts.sum(axis=0).round().astype(np.int64))
 
     @property
     def ranks(self) -> Ints:
@@ -59,7 +59,12 @@ class Tiles:
             return self
         starts = counts.cumsum().searchsorted(self.ranks[:-1], "right")
         totals = np.add.reduceat(counts * kept, starts)
-        return Tiles((self._counts * (totals / self._totals)).round(), totals)
+        return Tiles(_rounded(self._counts * (totals / self._totals)), totals)
+
+
+def _rounded(counts: Floats) -> Floats:
+    """Whole counts that keep each tile's running total, where rounding each would lose thin tails."""
+    return np.diff(counts.cumsum(axis=1).round(), prepend=0)
 
 
 def cell_ends(counts: Ints, most: int) -> Ints:

@@ -118,7 +118,8 @@ class SmootherFit(Fit):
             return self.bin_variance()
         # Student's t over the normal quantile, to within 2% from four tiles up.
         doubt = 1 + STUDENT / max(len(departures) - 2, 2)
-        return np.maximum(self.bin_variance(), np.square(doubt * self.response(departures)).sum(axis=0))
+        scatter: Floats = np.square(doubt * self.response(departures)).sum(axis=0)
+        return np.maximum(self.bin_variance(), scatter)
 
 
 @dataclass(frozen=True, eq=False)
