@@ -39,7 +39,9 @@ def list_integers(selection: Selection, cells: int, progress: Progress) -> Liste
     stored = (used - shift) % len(table)
     counts = table[stored].astype(np.int64)
     tiles = Tiles(in_cells(stored, cell_ends(counts, cells)))
-    return Listed(used.astype(float) - shift, counts, +survey.excluded, tiles, are_labels(counts, survey.borders))
+    return Listed(
+        used.astype(float) - shift, counts, +survey.excluded, tiles, are_labels(counts, survey.borders)
+    )
 
 
 def _keeping_tables(grid: Grid, survey: Survey, progress: Progress) -> tuple[Array, InCells]:

@@ -24,7 +24,14 @@ CLIFF = 10
 class Adaptive(Method):
     """Poisson splines whose stiffness varies along the axis, with combs removed and spikes kept.
 
-    Each unit of `sharpness` halves the local bandwidth. Cost: O(bins).
+    It smooths as much as the histogram's measured noise calls for. Cost: O(bins).
+
+    Args:
+        sharpness: From −3 to 3. Each unit halves the local bandwidth.
+
+    >>> fit = Adaptive().fit(histogram(sample_path()))
+    >>> round(float(fit.values.sum())), fit.combed
+    (409600, False)
     """
 
     key = "adaptive"
