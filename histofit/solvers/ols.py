@@ -1,7 +1,6 @@
 """A polynomial through the counts, by ordinary least squares."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 

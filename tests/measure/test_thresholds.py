@@ -1,14 +1,16 @@
 import pickle
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
+from scipy.special import xlogy
 from skimage import data, filters
 
 import histofit
 from histofit.measure import Phases, Thresholds, find_peaks
 
-AUTOMATIC = ["valleys", "otsu", "multiotsu", "triangle", "phases"]
+CLASSIC = ["otsu", "triangle", "li", "yen", "isodata", "huang", "minerror", "maxentropy", "moments"]
+AUTOMATIC = ["auto", "valleys", "multiotsu", "phases", *CLASSIC]
 PICTURES = [data.camera(), 255 - data.camera(), data.coins(), data.text(), data.moon()]
 
 
@@ -27,6 +29,8 @@ def counted(image, thresholds):
 def test_equal_scikit_image_on_8_bit_images(image):
     assert cut(image, method="otsu").thresholds == (filters.threshold_otsu(image),)
     assert cut(image, method="triangle").thresholds == (filters.threshold_triangle(image),)
+    assert cut(image, method="yen").thresholds == (filters.threshold_yen(image),)
+    assert cut(image, method="isodata").thresholds == (filters.threshold_isodata(image),)
     for classes in (3, 4):
         expected = tuple(filters.threshold_multiotsu(image, classes))
         assert cut(image, method="multiotsu", classes=classes).thresholds == expected
@@ -51,7 +55,7 @@ def test_classes_hold_the_pixels_that_a_mask_would(method, dtype, scale):
     assert found.thresholds
     assert found.pixels == counted(image, found.thresholds)
     assert found.fractions == pytest.approx(np.divide(found.pixels, image.size))
-    if method in ("valleys", "otsu", "phases"):
+    if method in ("auto", "valleys", "otsu", "phases", "isodata", "huang", "minerror"):
         assert found.fractions == pytest.approx([0.5, 0.5], abs=0.01)
 
 
@@ -98,3 +102,75 @@ def test_manual_thresholds_are_sorted_snapped_and_in_the_lower_class():
 def test_bad_manual_thresholds_are_refused(values):
     with pytest.raises(histofit.HistofitError, match="Thresholds values must be"):
         Thresholds("manual", values=values)
+
+
+def cut_counts(counts, **settings):
+    return Thresholds(**settings).find(histofit.Histogram.from_counts(counts), pytest.fail, pytest.fail)
+
+
+def between_classes(counts, cuts):
+    bins = np.split(np.arange(len(counts)), np.add(cuts, 1).astype(int))
+    return sum((counts[each] @ each) ** 2 / max(counts[each].sum(), 1) for each in bins)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 4, 5, 6])
+@pytest.mark.parametrize("seed", range(8))
+def test_multi_otsu_equals_brute_force_beside_a_heavy_first_bin(classes, seed):
+    rng = np.random.default_rng(seed)
+    counts = rng.integers(1, 100, 9 + seed)
+    counts[[0, 5]] = 2000, 0
+    best = max(between_classes(counts, cuts) for cuts in combinations(range(len(counts) - 1), classes - 1))
+    found = cut_counts(counts, method="multiotsu", classes=classes).thresholds
+    assert between_classes(counts, found) == pytest.approx(best, rel=1e-12)
+
+
+def test_multi_otsu_equals_brute_force_on_many_bins():
+    counts = (np.random.default_rng(0).pareto(1, 330) * 100).astype(int) + 1
+    best = max(combinations(range(329), 2), key=lambda cuts: between_classes(counts, cuts))
+    assert cut_counts(counts, method="multiotsu", classes=3).thresholds == best
+
+
+@pytest.mark.parametrize("image", PICTURES)
+def test_li_is_at_the_logarithmic_mean_of_its_classes(image):
+    (found,) = cut(image, method="li").thresholds
+    low, high = image[image <= found].mean(), image[image > found].mean()
+    assert found == pytest.approx((high - low) / np.log(high / low), abs=0.5)
+
+
+def test_maximum_entropy_and_huang_meet_their_definitions():
+    image = data.coins()
+    counts, levels = np.bincount(image.ravel()), range(image.min(), image.max())
+
+    def entropy(level):
+        shares = (part / part.sum() for part in np.split(counts, [level + 1]))
+        return -sum(xlogy(each, each).sum() for each in shares)
+
+    def fuzziness(level):
+        parts = np.split(np.arange(len(counts)), [level + 1])
+        distances = np.concatenate([abs(part - np.average(part, weights=counts[part])) for part in parts])
+        member = 1 / (1 + distances / np.ptp(image))
+        return -counts @ (xlogy(member, member) + xlogy(1 - member, 1 - member))
+
+    assert cut(image, method="maxentropy").thresholds == (max(levels, key=entropy),)
+    assert cut(image, method="huang").thresholds == (min(levels, key=fuzziness),)
+
+
+def test_minimum_error_cuts_nearer_to_the_narrow_class(mixture):
+    found = cut_counts(mixture([60, 150], [5, 25], [0.5, 0.5]), method="minerror")
+    assert found.thresholds[0] == pytest.approx(77, abs=3)
+
+
+def test_moments_keep_the_share_of_two_sharp_levels(mixture):
+    found = cut_counts(mixture([60, 180], [2, 2], [0.2, 0.8]), method="moments")
+    assert found.fractions[0] == pytest.approx(0.2, abs=0.005)
+
+
+@pytest.mark.parametrize("method", CLASSIC)
+def test_a_classic_rule_leaves_pixels_on_both_sides_of_any_histogram(method):
+    rng = np.random.default_rng(0)
+    for bins in [3, 4, 5, 8, 30, 256, 4096] * 6:
+        counts = np.zeros(bins, int)
+        counts[rng.choice(bins, 3, replace=False)] = 10 ** rng.integers(0, 8, 3)
+        found = cut_counts(counts, method=method)
+        assert len(found.pixels) == 2
+        assert min(found.pixels) > 0, counts[counts > 0]

@@ -10,9 +10,11 @@ from histofit.arrays import Floats, Ints
 from histofit.counting.histogram import Histogram
 from histofit.counting.tally import Moments
 
-#: A threshold could as well lie this share of the way to the mean of either class beside it. That is how far
-#: the boundaries that people draw are from it, four times in five.
+#: A threshold could as well lie this share of the way to the mean of either class beside it. The
+#: boundaries that people draw are that near to it about four times in five.
 DOUBT = 0.4
+#: Into a much smaller class it could lie this much further, as much of that is the blurred rim of objects.
+MINOR_DOUBT = 0.2
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Classes:
             tuple(thresholds),
             tuple(pixels),
             errors=histogram.fraction_errors(thresholds),
-            ranges=_ranges(histogram, thresholds, means),
+            ranges=_ranges(histogram, thresholds, pixels, means),
             means=means,
             stds=tuple(each.std if each else None for each in moments),
             sums=tuple(each.mean * each.pixels if each else 0.0 for each in moments),
@@ -96,17 +98,21 @@ def _values(histogram: Histogram) -> tuple[Floats, Ints]:
 
 
 def _ranges(
-    histogram: Histogram, thresholds: Sequence[float], means: Sequence[float | None]
+    histogram: Histogram, thresholds: Sequence[float], pixels: list[int], means: Sequence[float | None]
 ) -> tuple[tuple[float, float], ...]:
     """A class is least with both its thresholds moved inwards, and greatest with both moved outwards."""
 
-    def shares(towards: Sequence[float | None]) -> Floats:
-        moved = [
-            cut if mean is None else (1 - DOUBT) * cut + DOUBT * mean
-            for cut, mean in zip(thresholds, towards, strict=True)
-        ]
-        return np.r_[0, histogram.ranks.at_most(moved) / histogram.pixels, 1]
+    def moved(cut: float, into: int, other: int) -> float:
+        if (mean := means[into]) is None:
+            return cut
+        smaller_by = max(pixels[other] - pixels[into], 0) / (pixels[other] + pixels[into])
+        doubt = DOUBT + MINOR_DOUBT * smaller_by
+        return (1 - doubt) * cut + doubt * mean
 
-    lowered, raised = shares(means[:-1]), shares(means[1:])
+    def shares(cuts: list[float]) -> Floats:
+        return np.concatenate(([0], histogram.ranks.at_most(cuts) / histogram.pixels, [1]))
+
+    lowered = shares([moved(cut, i, i + 1) for i, cut in enumerate(thresholds)])
+    raised = shares([moved(cut, i + 1, i) for i, cut in enumerate(thresholds)])
     least, most = np.maximum(lowered[1:] - raised[:-1], 0), raised[1:] - lowered[:-1]
     return tuple(zip(least.tolist(), most.tolist(), strict=True))

@@ -13,7 +13,7 @@ from histofit.measure.phases import PhaseFit
 from histofit.measure.thresholds import classic
 from histofit.measure.thresholds.auto import choose_cuts
 from histofit.measure.thresholds.multiotsu import multiotsu
-from histofit.measure.thresholds.two_classes import foot_of_tail, leaning_otsu, splits_a_peak
+from histofit.measure.thresholds.two_classes import cut_in_two, foot_of_tail, splits_a_peak
 from histofit.measure.thresholds.valleys import valley_cuts
 
 MOST_THRESHOLDS = 15
@@ -96,7 +96,7 @@ def _auto_on_bins(given: Evidence) -> tuple[list[int], str]:
 @_on_bins
 def _valleys(given: Evidence) -> tuple[list[int], str]:
     found = given.extrema()
-    cuts = valley_cuts(given.histogram, found)
+    cuts = valley_cuts(given.histogram, found, only_clear=False)
     if not cuts:
         raise NoAnswer(f"The curve has {'one' if found.peaks else 'no'} peak, so no valley.", _instead(given))
     if len(cuts) > MOST_THRESHOLDS:
@@ -123,8 +123,8 @@ def _multiotsu(given: Evidence) -> tuple[list[int], str]:
 def _instead(given: Evidence) -> str:
     """The rule to suggest. Auto would halve a lone peak that has no tail; the triangle cuts at its foot."""
     binned = given.histogram.binned
-    halves = splits_a_peak(binned.artefacts.counts, leaning_otsu(binned.counts))
-    return "triangle" if halves and foot_of_tail(binned.counts) is None else "auto"
+    halves = splits_a_peak(binned.artefacts.counts, cut_in_two(given.histogram))
+    return "triangle" if halves and foot_of_tail(given.histogram) is None else "auto"
 
 
 RULES = (

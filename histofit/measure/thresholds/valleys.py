@@ -1,14 +1,21 @@
 """Which valleys of the curve lie between classes, and where in each to cut."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
 from histofit.counting.histogram import Histogram
+from histofit.counting.tally import before
 from histofit.measure.peaks import Extrema, Peak, Valley
+from histofit.measure.thresholds.two_classes import SLIVER, mean_and_std
 
-#: A class with a smaller share of the pixels is a sliver, and joins a neighbour.
-SLIVER = 0.005
+#: A clear valley is below this share of the lower peak beside it. That of a sandstone's pores is near 0.5;
+#: higher ones are mostly the unevenness of one class.
+SHALLOWEST = 0.7
+#: A valley below this share is clear however close its peaks are, and however few places they come from.
+DEEP = 0.15
 #: Before a saturated phase, the curve falls below this share of the neighbouring peak.
 FALLEN = 0.25
 #: A saturated phase would fill the valley's floor for this share of the way to the neighbouring peak.
@@ -22,74 +29,93 @@ FLAT = 0.005
 class Hill:
     """The pixels between two valleys."""
 
+    #: Its first and its last bin.
+    first: int
+    last: int
     share: float
     #: Its tallest peak. That is a clipped pile only if it has no other.
     peak: Peak
-    only_pile: bool = False
+    only_pile: bool
     #: Where its clipped pile is, if it has one.
-    pile: float | None = None
+    pile: float | None
 
-    def joined(self, other: "Hill") -> "Hill":
-        top = max(self, other, key=lambda hill: (not hill.only_pile, hill.peak.height))
-        pile = other.pile if self.pile is None else self.pile
-        return Hill(self.share + other.share, top.peak, top.only_pile, pile)
+    def joined(self, right: "Hill") -> "Hill":
+        top = max(self, right, key=lambda hill: (not hill.only_pile, hill.peak.height))
+        pile = right.pile if self.pile is None else self.pile
+        return Hill(self.first, right.last, self.share + right.share, top.peak, top.only_pile, pile)
 
 
-def valley_cuts(histogram: Histogram, extrema: Extrema, depth: float = 1.0, least: float = 0.0) -> list[int]:
+def valley_cuts(histogram: Histogram, extrema: Extrema, only_clear: bool) -> list[int]:
     """The last bin of each class but the highest. O(valleys² + valleys · bins).
 
-    A valley parts two classes if each holds the share `least` of the pixels, and it is no higher than
-    `depth` times the lower of their peaks. A clipped pile is no peak: it is a saturated phase, or goes with
-    the class that it was clipped from. Of the valleys that fail, the highest is given up first.
+    A clipped pile is no peak: it is a saturated phase, or goes with the class that it was clipped from.
+    `only_clear` passes over shallow valleys and slivers too. Of the valleys that fail, the highest is given
+    up first, and the others are judged again between the hills that are left.
     """
-    valleys, hills = list(extrema.valleys), _hills(histogram, extrema)
-    pixels_per_unit = histogram.counts.sum() * histogram.width
 
-    def parts(valley: Valley, left: Hill, right: Hill) -> bool:
-        if min(left.share, right.share) < least:
+    @cache
+    def parts(left: Hill, valley: Valley, right: Hill) -> bool:
+        if only_clear and min(left.share, right.share) < SLIVER:
             return False
-        if _saturated(left, valley, right, pixels_per_unit) or _saturated(
-            right, valley, left, pixels_per_unit
-        ):
+        if _saturated(histogram, left, valley, right) or _saturated(histogram, right, valley, left):
             return True
         if left.only_pile or right.only_pile:
             return False
-        return valley.height <= depth * min(left.peak.height, right.peak.height)
+        return not only_clear or _clear(histogram, left, valley, right)
 
-    while failed := [i for i, valley in enumerate(valleys) if not parts(valley, hills[i], hills[i + 1])]:
+    if not extrema.valleys:
+        return []
+    valleys, hills = list(extrema.valleys), _hills(histogram, extrema)
+    while failed := [i for i, valley in enumerate(valleys) if not parts(hills[i], valley, hills[i + 1])]:
         i = max(failed, key=lambda i: valleys[i].height)
         hills[i : i + 2] = [hills[i].joined(hills[i + 1])]
         del valleys[i]
-    return [_cut(histogram, valley, hills[i], hills[i + 1]) for i, valley in enumerate(valleys)]
+    return [_cut(histogram, hills[i], valley, hills[i + 1]) for i, valley in enumerate(valleys)]
 
 
 def _hills(histogram: Histogram, extrema: Extrema) -> list[Hill]:
-    if not extrema.valleys:
-        return []
     counts, piles = histogram.counts, histogram.binned.artefacts.piles
     ends = np.flatnonzero(counts)[[0, -1]]
-    starts = [0, *(_bin(histogram, valley.position) + 1 for valley in extrema.valleys)]
+    starts = [0, *(_bin(histogram, valley.position) + 1 for valley in extrema.valleys), len(counts)]
     hills = []
-    for peak, bins in zip(extrema.peaks, np.split(np.arange(len(counts)), starts[1:]), strict=True):
-        fullest = bins[counts[bins].argmax()]
-        outermost = peak in (extrema.peaks[0], extrema.peaks[-1])
-        clipped = bool(outermost and (piles[fullest] or fullest in ends))
+    for peak, (start, stop) in zip(extrema.peaks, pairwise(starts), strict=True):
+        fullest = start + counts[start:stop].argmax()
+        outermost = start == 0 or stop == len(counts)
+        pile = (
+            float(histogram.centers[fullest]) if outermost and (piles[fullest] or fullest in ends) else None
+        )
         # A wide smoother melts a pile into the peak beside it, which then lies well away from it.
-        only_pile = clipped and abs(peak.position - histogram.centers[fullest]) <= peak.width / 2
-        pile = float(histogram.centers[fullest]) if clipped else None
-        hills.append(Hill(counts[bins].sum() / counts.sum(), peak, only_pile, pile))
+        only_pile = pile is not None and abs(peak.position - pile) <= peak.width / 2
+        hills.append(Hill(start, stop - 1, counts[start:stop].sum() / counts.sum(), peak, only_pile, pile))
     return hills
 
 
-def _saturated(hill: Hill, valley: Valley, neighbour: Hill, pixels_per_unit: float) -> bool:
+def _clear(histogram: Histogram, left: Hill, valley: Valley, right: Hill) -> bool:
+    """Whether the valley is deep enough. It must be the deeper, the more doubtful its hills are.
+
+    They are doubtful if their peaks are closer than the image's standard deviation, as the teeth of a rough
+    curve are, or if one's share varies much between fields, as that of a few objects does.
+    """
+    height = valley.height / min(left.peak.height, right.peak.height)
+    if not DEEP < height <= SHALLOWEST:
+        return height <= DEEP
+    bounds = before(histogram.edges[[left.first, right.first, right.last + 1]])
+    errors = histogram.fraction_errors([histogram.snap(bound) for bound in bounds])
+    steadiness = 1 - max(errors[1] / left.share, errors[2] / right.share)
+    std = mean_and_std(histogram.binned.counts)[1] * histogram.width
+    distance = (right.peak.position - left.peak.position) / std
+    return height <= SHALLOWEST * min(steadiness, distance)
+
+
+def _saturated(histogram: Histogram, hill: Hill, valley: Valley, neighbour: Hill) -> bool:
     """Whether `hill` has a pile, and holds more than the tail of `neighbour` could have put there."""
     if hill.pile is None or hill.share < SLIVER or valley.height > FALLEN * neighbour.peak.height:
         return False
-    tail = valley.height * abs(hill.pile - neighbour.peak.position) / pixels_per_unit
-    return hill.share >= SATURATED * tail
+    tail = valley.height * abs(hill.pile - neighbour.peak.position) / histogram.width
+    return bool(hill.share * histogram.counts.sum() >= SATURATED * tail)
 
 
-def _cut(histogram: Histogram, valley: Valley, left: Hill, right: Hill) -> int:
+def _cut(histogram: Histogram, left: Hill, valley: Valley, right: Hill) -> int:
     """The valley's bin. A pile has no flank to shape one, so its cut follows the flat floor to the middle."""
     start = _bin(histogram, valley.position)
     if not (left.only_pile or right.only_pile):
