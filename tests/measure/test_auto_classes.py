@@ -165,3 +165,18 @@ def test_padding_can_be_ignored_and_the_clipped_part_of_a_class_cannot(method, m
     histogram = histofit.histogram(eight_bit(material(means, sigmas, [0.25, 0.25, 0.5])))
     assert histogram.spike
     assert harmless_to_ignore(histogram, classes(histogram, method)) is harmless
+
+
+def test_a_small_saturated_phase_counts_with_its_mixed_pixels():
+    image = material([60, 130, 400], [9, 9, 9], [0.25, 0.746, 0.004])
+    image[:, :2] = np.linspace(160, 254, 1000).reshape(-1, 2)
+    assert classes(eight_bit(image)).fractions[-1] == pytest.approx(0.0065, abs=0.001)
+
+
+def test_a_shallow_valley_counts_between_spread_phases_but_not_beside_a_single_object():
+    image = material([40], [4], [1])
+    rim_and_core = np.r_[np.linspace(45, 110, 6000), np.random.default_rng(1).normal(110, 12, 4000)]
+    image[:100, :100] = rim_and_core.reshape(100, 100)
+    spread = np.random.default_rng(2).permutation(image.ravel()).reshape(image.shape)
+    assert classes(eight_bit(spread)).how.startswith("Cut at the valley")
+    assert "cut into two" in classes(eight_bit(image)).how

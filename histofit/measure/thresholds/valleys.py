@@ -21,7 +21,7 @@ FALLEN = 0.25
 #: A saturated phase would fill the valley's floor for this share of the way to the neighbouring peak.
 #: The clipped tails of real scans fill under a half of it, and their saturated minerals more than all.
 SATURATED = 0.7
-#: A valley's floor is flat where it rises by less than this share of the lower peak beside it.
+#: The floor before a pile is flat where it rises by less than this share of the neighbouring peak.
 FLAT = 0.005
 
 
@@ -52,16 +52,18 @@ def valley_cuts(histogram: Histogram, extrema: Extrema, only_clear: bool) -> lis
     `only_clear` passes over shallow valleys and slivers too. Of the valleys that fail, the highest is given
     up first, and the others are judged again between the hills that are left.
     """
+    counts = histogram.counts
 
     @cache
     def parts(left: Hill, valley: Valley, right: Hill) -> bool:
-        if only_clear and min(left.share, right.share) < SLIVER:
-            return False
+        cut = _cut(histogram, left, valley, right)
+        smaller = min(counts[left.first : cut + 1].sum(), counts[cut + 1 : right.last + 1].sum())
+        sliver = smaller < SLIVER * counts.sum()
         if _saturated(histogram, left, valley, right) or _saturated(histogram, right, valley, left):
-            return True
+            return not sliver
         if left.only_pile or right.only_pile:
             return False
-        return not only_clear or _clear(histogram, left, valley, right)
+        return not only_clear or (not sliver and _clear(histogram, left, valley, right))
 
     if not extrema.valleys:
         return []
@@ -109,7 +111,7 @@ def _clear(histogram: Histogram, left: Hill, valley: Valley, right: Hill) -> boo
 
 def _saturated(histogram: Histogram, hill: Hill, valley: Valley, neighbour: Hill) -> bool:
     """Whether `hill` has a pile, and holds more than the tail of `neighbour` could have put there."""
-    if hill.pile is None or hill.share < SLIVER or valley.height > FALLEN * neighbour.peak.height:
+    if hill.pile is None or valley.height > FALLEN * neighbour.peak.height:
         return False
     tail = valley.height * abs(hill.pile - neighbour.peak.position) / histogram.width
     return bool(hill.share * histogram.counts.sum() >= SATURATED * tail)
@@ -121,10 +123,11 @@ def _cut(histogram: Histogram, left: Hill, valley: Valley, right: Hill) -> int:
     if not (left.only_pile or right.only_pile):
         return start
     middle = _bin(histogram, left.peak.position / 2 + right.peak.position / 2)
+    neighbour = right if left.only_pile else left
     way = np.arange(start, middle, 1 if middle > start else -1)
     rise = histogram.binned.artefacts.counts[way] - valley.height
     # The mean rise so far is steadier than that of one bin, and on an even slope it is half of it.
-    flat = 2 * rise.cumsum() / np.arange(1, len(way) + 1) <= FLAT * min(left.peak.height, right.peak.height)
+    flat = 2 * rise.cumsum() / np.arange(1, len(way) + 1) <= FLAT * neighbour.peak.height
     return int(way[flat][-1]) if flat.any() else start
 
 
