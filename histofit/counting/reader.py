@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from histofit.counting.axis import Extent
-from histofit.counting.continuous import FEW_PIXELS, HELD_BYTES, Run, Runs
+from histofit.counting.continuous import HELD_BYTES, Run, Runs
 from histofit.counting.counted import Counted, Listed, Source
 from histofit.counting.integers import list_integers
 from histofit.counting.settings import Counting
@@ -31,12 +31,14 @@ from histofit.progress import Progress, unwatched
 MOST_LEVELS = 1 << 18
 #: The same for each of very many series, as all of their tallies are held at once.
 MOST_LEVELS_OF_MANY = 1 << 13
+#: A frame of up to this many bytes stays in memory until the next is read, for its other colours.
+HELD_FRAME = 32 << 20
 #: The cells in which tiles are counted: several to a bin or, for very many series, one for each 8-bit level.
 CELLS, CELLS_OF_MANY = 1024, 256
 
 
 class Reader:
-    """Any thread may use it. With `hold`, the last decoded pixels stay in memory, as for a drag."""
+    """Any thread may use it. With `hold`, the last image stays in memory if it fits, as for a drag."""
 
     def __init__(self, *, hold: bool = False) -> None:
         self._hold = hold
@@ -56,7 +58,7 @@ class Reader:
             if isinstance(origin, Path):
                 self._stamps[origin] = stamp(origin)
             found = open_origin(origin, progress)
-            found = self._held(found) if self._hold and isinstance(found, Image) else found
+            found = self._held(found) if isinstance(found, Image) else found
             found = self._opened.setdefault(origin, found)
         return found
 
@@ -117,10 +119,6 @@ class Reader:
         if dtype.kind == "f" or dtype.itemsize > 2:
             runs = Runs(selection, self._sorted)
             return runs.listed(most, cells, progress) or runs
-        if dtype.itemsize == 2 and selection.size <= FEW_PIXELS:
-            # A table of every level for each tile would be larger than the image.
-            runs = Runs(selection, self._sorted)
-            return runs.listed(1 << 16, cells, progress) or runs
         if (
             self._hold
             and len(selection.channel.indices) > 1
@@ -131,14 +129,18 @@ class Reader:
         return list_integers(selection, cells, progress)
 
     def _held(self, image: Image) -> Image:
-        """`image`, decoded once for as long as it is the last, if it is small or in memory whole anyway."""
-        size = image.frames * image.height * image.width * len(image.channels) * image.dtype.itemsize
-        if size > max(HELD_BYTES, image.memory if image.frames == 1 else 0):
+        """`image`, keeping the frames that it decoded last, if they are small or in memory whole anyway."""
+        size = image.height * image.width * len(image.channels) * image.dtype.itemsize
+        whole = self._hold and image.frames * size <= HELD_BYTES
+        # Every channel is read, which suits only those that are counted together.
+        together = image.is_colour or len(image.channels) == 1
+        if not (whole or (together and size <= max(HELD_FRAME, image.memory))):
             return image
+        room = image.frames if whole else 1
         every, held = tuple(range(len(image.channels))), self._frames
 
         def read(frame: int, channels: tuple[int, ...]) -> Iterator[Block]:
-            frames = held.get(image, lambda: Memo(image.frames))
+            frames = held.get(image, lambda: Memo(room))
             # The channels that are asked for are one, or red to blue: a slice, so no copy.
             for block in frames.get(frame, lambda: list(image.read(frame, every))):
                 yield replace(block, values=block.values[..., channels[0] : channels[-1] + 1])
