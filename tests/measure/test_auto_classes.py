@@ -180,3 +180,16 @@ def test_a_shallow_valley_counts_between_spread_phases_but_not_beside_a_single_o
     spread = np.random.default_rng(2).permutation(image.ravel()).reshape(image.shape)
     assert classes(eight_bit(spread)).how.startswith("Cut at the valley")
     assert "cut into two" in classes(eight_bit(image)).how
+
+
+def test_a_saturated_phase_with_mixed_pixels_cannot_be_ignored():
+    image = material([60, 130, 400], [9, 9, 9], [0.25, 0.74, 0.01])
+    image[:, :4] = 160 + np.random.default_rng(1).exponential(30, (500, 4))
+    histogram = histofit.histogram(eight_bit(image))
+    assert not harmless_to_ignore(histogram, classes(histogram))
+
+
+def test_objects_that_reach_saturation_are_cut_from_the_background_and_not_from_their_pile():
+    image = material([20], [3], [1])
+    image[::12] += np.random.default_rng(1).exponential(90, image[::12].shape)
+    assert classes(eight_bit(image)).thresholds[0] < 100

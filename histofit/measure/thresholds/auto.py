@@ -20,10 +20,12 @@ def choose_cuts(histogram: Histogram, extrema: Extrema, most: int) -> tuple[list
     counts = histogram.binned.counts
     valleys, cut = valley_cuts(histogram, extrema, only_clear=True), cut_in_two(histogram)
     one_peak = splits_a_peak(histogram.binned.artefacts.counts, cut)
-    if 0 < len(valleys) <= most and (
-        one_peak or explained(counts, valleys) >= MAIN_DIVISION * explained(counts, [cut])
-    ):
-        return valleys, f"Cut at the {'valleys' if len(valleys) > 1 else 'valley'} of the curve."
+    if 0 < len(valleys) <= most:
+        bins = [valley.bin for valley in valleys]
+        # A pile may be only the brightest part of objects that have no peak, so it gets no allowance.
+        needed = 1 if all(valley.beside_pile for valley in valleys) else MAIN_DIVISION
+        if one_peak or explained(counts, bins) >= needed * explained(counts, [cut]):
+            return bins, f"Cut at the {'valleys' if len(bins) > 1 else 'valley'} of the curve."
     if not one_peak:
         return [cut], "No clear valley parts the classes, so this is the best cut into two."
     if (foot := foot_of_tail(histogram)) is not None:

@@ -96,7 +96,7 @@ def _auto_on_bins(given: Evidence) -> tuple[list[int], str]:
 @_on_bins
 def _valleys(given: Evidence) -> tuple[list[int], str]:
     found = given.extrema()
-    cuts = valley_cuts(given.histogram, found, only_clear=False)
+    cuts = [cut.bin for cut in valley_cuts(given.histogram, found, only_clear=False)]
     if not cuts:
         raise NoAnswer(f"The curve has {'one' if found.peaks else 'no'} peak, so no valley.", _instead(given))
     if len(cuts) > MOST_THRESHOLDS:

@@ -34,6 +34,8 @@ def harmless_to_ignore(histogram: Histogram, classes: Classes) -> bool:
     if pile >= WHOLE * (pile + rest.sum()):
         return True
     median = centers[np.searchsorted(rest.cumsum(), rest.sum() / 2)]
-    beside, amid = (rest[np.abs(centers - place) <= near].mean() for place in (value, median))
+    far_end = max(centers[rest > 0][[0, -1]], key=lambda end: abs(end - value))
+    beside, amid, far = (rest[own & (np.abs(centers - x) <= near)].mean() for x in (value, median, far_end))
     tail = beside * abs(median - value) / histogram.width
-    return bool(beside < FADED * amid and pile > SURPLUS * tail)
+    # Padding lies beside a class with a peak of its own. Mixed pixels only dwindle towards their pile.
+    return bool(beside < FADED * amid and far < amid and pile > SURPLUS * tail)

@@ -45,8 +45,16 @@ class Hill:
         return Hill(self.first, right.last, self.share + right.share, top.peak, top.only_pile, pile)
 
 
-def valley_cuts(histogram: Histogram, extrema: Extrema, only_clear: bool) -> list[int]:
-    """The last bin of each class but the highest. O(valleys² + valleys · bins).
+@dataclass(frozen=True)
+class Cut:
+    #: The last bin of the lower class.
+    bin: int
+    #: One side has no peak but a saturated pile.
+    beside_pile: bool
+
+
+def valley_cuts(histogram: Histogram, extrema: Extrema, only_clear: bool) -> list[Cut]:
+    """The rising cuts between the curve's classes. O(valleys² + valleys · bins).
 
     A clipped pile is no peak: it is a saturated phase, or goes with the class that it was clipped from.
     `only_clear` passes over shallow valleys and slivers too. Of the valleys that fail, the highest is given
@@ -56,7 +64,7 @@ def valley_cuts(histogram: Histogram, extrema: Extrema, only_clear: bool) -> lis
 
     @cache
     def parts(left: Hill, valley: Valley, right: Hill) -> bool:
-        cut = _cut(histogram, left, valley, right)
+        cut = _cut(histogram, left, valley, right).bin
         smaller = min(counts[left.first : cut + 1].sum(), counts[cut + 1 : right.last + 1].sum())
         sliver = smaller < SLIVER * counts.sum()
         if _saturated(histogram, left, valley, right) or _saturated(histogram, right, valley, left):
@@ -117,18 +125,18 @@ def _saturated(histogram: Histogram, hill: Hill, valley: Valley, neighbour: Hill
     return bool(hill.share * histogram.counts.sum() >= SATURATED * tail)
 
 
-def _cut(histogram: Histogram, left: Hill, valley: Valley, right: Hill) -> int:
+def _cut(histogram: Histogram, left: Hill, valley: Valley, right: Hill) -> Cut:
     """The valley's bin. A pile has no flank to shape one, so its cut follows the flat floor to the middle."""
     start = _bin(histogram, valley.position)
     if not (left.only_pile or right.only_pile):
-        return start
+        return Cut(start, beside_pile=False)
     middle = _bin(histogram, left.peak.position / 2 + right.peak.position / 2)
     neighbour = right if left.only_pile else left
     way = np.arange(start, middle, 1 if middle > start else -1)
     rise = histogram.binned.artefacts.counts[way] - valley.height
     # The mean rise so far is steadier than that of one bin, and on an even slope it is half of it.
     flat = 2 * rise.cumsum() / np.arange(1, len(way) + 1) <= FLAT * neighbour.peak.height
-    return int(way[flat][-1]) if flat.any() else start
+    return Cut(int(way[flat][-1]) if flat.any() else start, beside_pile=True)
 
 
 def _bin(histogram: Histogram, value: float) -> int:
