@@ -30,9 +30,9 @@ class Thresholds(Options):
         values: The thresholds of "manual", in intensity units.
         names: Names for the classes, from the darkest. An empty one keeps "Class 1", "Class 2", …
 
-    >>> rule = Thresholds("manual", values=[80], names=["Pores"])
+    >>> rule = Thresholds("otsu", names=["Dark"])
     >>> analyze_image(sample_path(), Settings().using(rule)).classes.names
-    ('Pores', 'Class 2')
+    ('Dark', 'Class 2')
     """
 
     key: ClassVar[str] = "thresholds"
