@@ -4,16 +4,26 @@ import math
 
 import numpy as np
 
-from histofit.arrays import Array, Bools
+from histofit.arrays import Array, Bools, Floats
 from histofit.pixels.sampling import Sample
 from histofit.pixels.split import split
 
 #: The kernel ends at this many standard deviations, which leaves out 0.3% of it.
 TRUNCATE = 3
-#: The sizes that "auto" chooses from.
-SIZES = (0.7, 1.0, 1.5, 2.0, 3.0)
-#: A larger size must take this share off the variance within the classes.
-LEAST_GAIN = 0.03
+#: The levels of the classes are read from a copy that is blurred by this much.
+PROBE = 1.5
+#: Noise mixes the classes once it is this share of the gap between them: the cut is then 3 deviations off.
+NOISY = 1 / 6
+#: The size for noise as large as the gap. It goes as the root of the noise, which balances what is left
+#: of that against the edges that are lost.
+SIZE_AT_GAP = 2.5
+LARGEST_AUTO = 4.0
+#: Noise changes as much from one pixel to the next as over two. Texture that changes this much more is kept.
+TEXTURE = 1.5
+#: Grain that is coarser than a pixel shows when the probe takes this share off the scatter in the classes.
+GRAINY = 0.25
+#: Fewer pixels than this tell nothing.
+FEWEST = 200
 
 
 def reach(size: float) -> int:
@@ -33,9 +43,29 @@ def blur(values: Array, kept: Bools, size: float) -> Array:
 
 
 def needed_blur(tiles: Sample) -> float:
-    """The size that parts two classes best in a stack of patches, or 0. NaN is left out."""
-    known = tiles.values[np.isfinite(tiles.values)]
-    return 1.0 if len(known) and 0 < split(known).separation < 0.7 else 0.0
+    """The size that keeps noise from mixing two classes, or 0 if it does not mix them."""
+    patches, radius = tiles.patches, reach(PROBE)
+    kept, inner = np.isfinite(patches), np.s_[..., radius:-radius, radius:-radius]
+    if kept[inner].sum() < FEWEST:
+        return 0.0
+    sharp, smooth = patches[inner][kept[inner]], blur(patches, kept, PROBE)[kept[inner]]
+    before, after, noise = split(sharp), split(smooth), _noise(patches, 1)
+    # The probe leaves 1 / (2√π·size) of white noise. An image with little more than that has no classes.
+    if not after.gap or smooth.std() < 1.25 * noise / (2 * math.sqrt(math.pi) * PROBE):
+        return 0.0
+    white = noise > NOISY * after.gap and _noise(patches, 2) < TEXTURE * noise
+    size = SIZE_AT_GAP * math.sqrt(noise / after.gap) if white else 0.0
+    if 1 - after.separation < (1 - GRAINY) * (1 - before.separation):
+        size = max(size, PROBE)
+    return round(min(size, LARGEST_AUTO), 1)
+
+
+def _noise(patches: Floats, lag: int) -> float:
+    """The standard deviation of noise, from the median mixed difference, which few edges reach."""
+    down = patches[..., lag:, :] - patches[..., :-lag, :]
+    differences = np.abs(down[..., lag:] - down[..., :-lag])
+    differences = differences[np.isfinite(differences)]
+    return float(np.median(differences)) / (2 * 0.6745) if len(differences) else 0.0
 
 
 def _gaussian(values: Array, size: float) -> Array:

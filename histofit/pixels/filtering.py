@@ -1,8 +1,8 @@
 """Denoises and flattens one band of a frame, and brings it back to the image's own values."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,6 @@ from histofit.pixels.flatten import Shading
 from histofit.pixels.margin import margin
 from histofit.pixels.pieces import Piece
 from histofit.pixels.sampling import usable
-from histofit.pixels.surface import between
-
-#: The side of the pattern that breaks up combs.
-DITHER = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +33,11 @@ class Filter:
         if self.padding is not None:
             kept &= ~margin(values, self.padding)
         prepared, first = np.empty(own.values.shape[:2], values.dtype), around.rows.start
+        flatten = self._flattener(rows)
         for top, bottom in self._strips(rows):
             part, out = slice(top - first, bottom - first), prepared[top - rows.start : bottom - rows.start]
             with np.errstate(over="ignore", invalid="ignore"):
-                levels = self._denoised(values, kept, part)
-                if self.shading:
-                    levels = self._flattened(self.shading, levels, np.arange(top, bottom))
-                self._store(levels, out)
+                self._store(flatten(self._denoised(values, kept, part), np.arange(top, bottom)), out)
             if not kept[part].all():
                 np.copyto(out, values[part], where=~kept[part])
         return Piece(own.frame, own.rows, own.columns, prepared[..., None], own.spared)
@@ -62,18 +56,25 @@ class Filter:
         values, kept = (np.pad(array[top:bottom], missing, "symmetric") for array in (values, kept))
         return blur(values.astype(self._precision, copy=False), kept, self.denoise)
 
-    def _flattened(self, shading: Shading, levels: Array, rows: Array) -> Array:
-        # A clipped pixel's true level is not known, so it stays clipped.
-        low, high = self._limits
-        clipped = (levels < low + 0.5) | (levels > high - 0.5)
-        spread = levels
-        if shading.contrast and not self.denoise and self.image.dtype.kind != "f":
+    def _flattener(self, rows: slice) -> Callable[[Array, Array], Array]:
+        """Flattens the levels of some of these rows."""
+        if not self.shading:
+            return lambda levels, _: levels
+        place = np.arange(rows.start, rows.stop), np.arange(self.image.width), self._precision
+        gain, offset = self.shading.gain.over(*place), self.shading.offset.over(*place)
+        whole, (low, high) = self.image.dtype.kind != "f", self._limits
+
+        def flatten(levels: Array, some: Array) -> Array:
+            found = gain(some)
             # Stretching whole numbers would leave levels empty, so each is first spread over its own width.
-            spread = levels + _dither()[rows % DITHER].take(np.arange(self.image.width), axis=1, mode="wrap")
-        found = shading.remove(spread, between(self._shades, rows / shading.surface.spacing))
-        if self.image.dtype.kind != "f":
-            np.copyto(found, levels, where=clipped)
-        return found
+            found *= levels + _dither(some, self.image.width) if whole and not self.denoise else levels
+            found += offset(some)
+            if whole and (levels.min() < low + 0.5 or levels.max() > high - 0.5):
+                # A clipped pixel's true level is not known, so it stays clipped.
+                np.copyto(found, levels, where=(levels < low + 0.5) | (levels > high - 0.5))
+            return found
+
+        return flatten
 
     def _store(self, levels: Array, out: Array) -> None:
         """Rounds into `out`, and to the nearest value that is not one of those that mean "left out"."""
@@ -116,17 +117,9 @@ class Filter:
             for v, below, above in sides
         ]
 
-    @cached_property
-    def _shades(self) -> Array:
-        """The shading's rows of nodes, at every column."""
-        assert self.shading is not None
-        surface = self.shading.surface
-        across = between(surface.heights.T, np.arange(self.image.width) / surface.spacing)
-        return np.ascontiguousarray(across.T, self._precision)
 
-
-@cache
-def _dither() -> Array:
-    """Evenly spread between −½ and ½, in an order that is the same in every run."""
-    golden = (5**0.5 - 1) / 2
-    return (np.arange(DITHER * DITHER) * golden % 1 - 0.5).reshape(DITHER, DITHER).astype(np.float32)
+def _dither(rows: Array, width: int) -> Array:
+    """Evenly spread between −½ and ½, and the same for a pixel in every run (Roberts's R2 sequence)."""
+    down, across = (rows * 0.5698402910 % 1).astype(np.float32), np.arange(width) * 0.7548776662
+    total = down[:, None] + (across - np.floor(across)).astype(np.float32)
+    return np.asarray(total - np.rint(total))

@@ -12,6 +12,9 @@ from histofit.pixels.channels import Channel
 from histofit.pixels.pieces import Piece, pieces
 from histofit.progress import Progress
 
+#: No grid has more patches along a side, however narrow the frame is.
+LONGEST = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -57,8 +60,8 @@ class Sample:
 
 
 def step_for(image: Image, patches: int) -> float:
-    """The step that gives a frame about this many patches, however narrow it is."""
-    return max(math.sqrt(image.height * image.width / patches), max(image.height, image.width) / patches, 1)
+    """The step that gives a frame about this many patches."""
+    return max(math.sqrt(image.height * image.width / patches), max(image.height, image.width) / LONGEST, 1)
 
 
 def usable(piece: Piece, ignore: Sequence[float]) -> Bools:

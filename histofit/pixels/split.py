@@ -16,6 +16,10 @@ class Split(NamedTuple):
     cut: float
     #: The share of the variance that lies between the classes: 0.64 for noise, and 1 for two exact levels.
     separation: float
+    #: From the lower class's mean to the upper's.
+    gap: float
+    #: The variance within the classes.
+    scatter: float
 
 
 def split(values: Array, strays: float = STRAYS) -> Split:
@@ -24,11 +28,17 @@ def split(values: Array, strays: float = STRAYS) -> Split:
     skipped = int(strays * len(ordered))
     low, high = float(ordered[skipped]), float(ordered[-1 - skipped])
     if low == high:
-        return Split(high, 0.0)
+        return Split(high, 0.0, 0.0, 0.0)
     scaled = (ordered.astype(float).clip(low, high) - low) / (high - low)
     cuts = np.arange(BINS) / BINS
     below = scaled.searchsorted(cuts, "right")
     sums = np.cumsum(scaled - scaled.mean())[below - 1]
     between = sums**2 / (below * (len(scaled) - below))
     best = cuts[between == between.max()].mean()
-    return Split(float(low + best * (high - low)), float(between.max() / scaled.var()))
+    lower = below[between.argmax()]
+    gap = (scaled[lower:].mean() - scaled[:lower].mean()) * (high - low)
+    variance = scaled.var()
+    scatter = (variance - between.max()) * (high - low) ** 2
+    return Split(
+        float(low + best * (high - low)), float(between.max() / variance), float(gap), float(scatter)
+    )

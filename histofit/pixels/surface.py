@@ -1,7 +1,9 @@
 """Smooth surfaces over a frame: local linear regression in x and y, on a coarse grid of nodes."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,23 +23,28 @@ class Surface:
     spacing: float
 
     def at(self, rows: Array, columns: Array) -> Floats:
-        return between(between(self.heights.T, columns / self.spacing).T, rows / self.spacing)
+        return self.over(rows, columns, np.float64)(rows)
 
+    def over(self, rows: Array, columns: Array, dtype: Any) -> Callable[[Array], Array]:
+        """Gives the heights in `columns` for any of `rows`, at the cost of one small product."""
+        first, last = int(rows.min() / self.spacing), int(rows.max() / self.spacing) + 1
+        places, nodes = columns / self.spacing, np.arange(self.heights.shape[1])
+        lines = np.array([np.interp(places, nodes, line) for line in self.heights[first : last + 1]], dtype)
 
-def between(heights: Array, places: Array) -> Array:
-    """The rows of `heights` at fractional places, in its own precision."""
-    before = places.astype(int).clip(0, len(heights) - 2)
-    found = heights[before + 1] - heights[before]
-    found *= (places - before).astype(heights.dtype)[:, None]
-    found += heights[before]
-    return np.asarray(found)
+        def heights(some: Array) -> Array:
+            down = some / self.spacing - first
+            near = np.arange(int(down.min()), int(down.max()) + 2)
+            shares = (1 - np.abs(down[:, None] - near)).clip(0).astype(dtype)
+            return np.asarray(shares @ lines[near[0] : near[-1] + 1])
+
+        return heights
 
 
 class Smoother:
     """Fits surfaces to values on a grid of `rows` × `columns`, with a Gaussian kernel of `size` pixels."""
 
     def __init__(self, rows: Floats, columns: Floats, size: float) -> None:
-        self.spacing = size / NODES_PER_SIZE
+        self.rows, self.columns, self.size, self.spacing = rows, columns, size, size / NODES_PER_SIZE
         self._down, self._across = self._kernels(rows, size), self._kernels(columns, size)
 
     def fit(self, values: Floats, weights: Floats) -> Surface:
@@ -52,11 +59,15 @@ class Smoother:
         xy = w1 @ across[1].T / total - x * y
         xv, yv = v0 @ across[1].T / total - x * mean, v1 @ across[0].T / total - y * mean
         rise = (x * (yy * xv - xy * yv) + y * (xx * yv - xy * xv)) / (xx * yy - xy * xy)
-        return Surface(mean - rise, self.spacing)
+        return self.surface(mean - rise)
+
+    def surface(self, heights: Floats) -> Surface:
+        return Surface(heights, self.spacing)
 
     def _kernels(self, places: Floats, size: float) -> list[Floats]:
         """Nodes × places: the kernel, times the distance to the powers 0, 1 and 2."""
-        nodes = self.spacing * np.arange(math.floor(places[-1] / self.spacing) + 2)
+        # One node to spare, as the last pixel lies beyond the last place.
+        nodes = self.spacing * np.arange(math.floor(places[-1] / self.spacing) + 3)
         distances = (places - nodes[:, None]) / size
         # Cut off, as arithmetic on numbers near the smallest float is very slow.
         kernel = np.exp(-0.5 * distances**2) * (np.abs(distances) < 8)
