@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from histofit.arrays import Bools, Floats
-from histofit.artefacts import Artefacts
 from histofit.options import option
 from histofit.solvers.binned import Counts, binned
 from histofit.solvers.fit import Fit, Method
@@ -36,17 +35,20 @@ class Adaptive(Method):
     def fit(self, histogram: Counts) -> "AdaptiveFit":
         data = binned(histogram)
         artefacts = data.artefacts
-        used = _support(artefacts.counts) & data.present & ~artefacts.spikes
-        used &= artefacts.counts[used].any() & (np.count_nonzero(artefacts.counts) > 1)
-        learnt = _learn(artefacts, used)
+        noise = artefacts.noise
+        # In units of the pixels that act as one, the counts are Poisson.
+        counts = artefacts.counts / noise.dispersion
+        used = _support(counts) & data.present & ~artefacts.spikes
+        used &= counts[used].any() & (np.count_nonzero(counts) > 1)
+        learnt = _learn(counts, used, noise.ripple)
 
         def candidates(sharpness: float) -> tuple[Spline, ...]:
             fitted = [spline.at(sharpness) for spline in learnt]
-            return _candidates(fitted, artefacts.counts, used, with_counts=self.sharpness >= 0)
+            return _candidates(fitted, counts, used, with_counts=self.sharpness >= 0)
 
         splines = candidates(0)
         # The shares are set at sharpness 0, or they would move to whichever spline undoes the setting.
-        shares = _shares(splines, artefacts, used)
+        shares = _shares(splines, counts, used, noise.ripple)
         if self.sharpness:
             splines = candidates(self.sharpness)
         # Averaging roots suits counts, whose noise is even on that scale.
@@ -54,9 +56,7 @@ class Adaptive(Method):
         if used.any():
             values[used] *= artefacts.counts[used].sum() / values[used].sum()
         values[~used] = artefacts.counts[~used]
-        return AdaptiveFit(
-            self, data, values, artefacts.spikes, artefacts.combed, splines, shares, artefacts.dispersion
-        )
+        return AdaptiveFit(self, data, values, artefacts.spikes, artefacts.combed, splines, shares, used)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class AdaptiveFit(Fit):
     combed: bool
     _splines: tuple[Spline, ...]
     _shares: Floats
-    _dispersion: float
+    _used: Bools
 
     @cached_property
     def smoothed(self) -> Floats:
@@ -79,14 +79,25 @@ class AdaptiveFit(Fit):
     def degrees_of_freedom(self) -> float:
         return float(self._leverage.sum())
 
-    @cached_property
-    def variance(self) -> Floats:
+    def bin_variance(self) -> Floats:
         """A count's variance times Σⱼ Sᵢⱼ², with the stiffness taken as given.
 
         For these splines that sum runs from about 0.8·Sᵢᵢ where they are stiff to Sᵢᵢ where they are slack.
         """
-        noise = self.values + self._dispersion * self.values**2 * ~self.spikes
+        noise = self.data.noise.variance(self.values)
+        noise[self.spikes] = self.data.noise.dispersion * self.values[self.spikes]
         return noise * self._leverage * (0.8 + 0.2 * self._leverage)
+
+    def response(self, changes: Floats) -> Floats:
+        """With the stiffness and the splines' shares taken as given."""
+        span, moved = _span(self._used), np.zeros_like(changes)
+        for share, spline in zip(self._shares, self._splines, strict=True):
+            own = changes.copy()
+            if spline.system:
+                mean = spline.values[span].clip(1e-300)
+                own[:, span] = mean * spline.system.smooth_each(changes[:, span] / mean)
+            moved += share * own
+        return np.where(self._used, moved, changes)
 
     @cached_property
     def lower(self) -> Floats:
@@ -109,13 +120,11 @@ def _support(counts: Floats) -> Bools:
     return inside
 
 
-def _learn(artefacts: Artefacts, used: Bools) -> list[PoissonSpline]:
+def _learn(counts: Floats, used: Bools, ripple: float) -> list[PoissonSpline]:
     """A spline of each order, from the first used bin to the last."""
     orders = [order for order in SCHEDULES if used.sum() > order]
     span = _span(used)
-    return [
-        PoissonSpline(artefacts.counts[span], used[span], order, artefacts.dispersion) for order in orders
-    ]
+    return [PoissonSpline(counts[span], used[span], order, ripple) for order in orders]
 
 
 def _candidates(
@@ -128,7 +137,7 @@ def _candidates(
     for spline in fitted:
         values, leverage = unsmoothed.values.copy(), unsmoothed.leverage.copy()
         values[used], leverage[used] = spline.values[inside], spline.leverage[inside]
-        splines.append(Spline(values, leverage))
+        splines.append(Spline(values, leverage, spline.system))
     return tuple(splines)
 
 
@@ -136,14 +145,14 @@ def _span(used: Bools) -> slice:
     return slice(used.argmax(), len(used) - used[::-1].argmax())
 
 
-def _shares(splines: tuple[Spline, ...], artefacts: Artefacts, used: Bools) -> Floats:
+def _shares(splines: tuple[Spline, ...], counts: Floats, used: Bools, ripple: float) -> Floats:
     """Weights that add up to 1 and fall with each spline's deviance + 2·degrees of freedom."""
     if len(splines) == 1:
         return np.ones(1)
-    counts = artefacts.counts[used]
+    counts = counts[used]
     values = np.array([spline.values[used] for spline in splines]).clip(1e-300)
     deviance = 2 * (counts * (np.log(counts.clip(1e-300)) - np.log(values)) - counts + values)
-    aic = (deviance / (1 + artefacts.dispersion * values.mean(axis=0))).sum(axis=1)
+    aic = (deviance / (1 + ripple * values.mean(axis=0))).sum(axis=1)
     aic += [2 * spline.leverage.sum() for spline in splines]
     shares: Floats = np.exp((aic.min() - aic) / AIC_SCALE)
     shares /= shares.sum()
