@@ -20,8 +20,8 @@ SIZE_AT_GAP = 2.5
 LARGEST_AUTO = 4.0
 #: Noise changes as much from one pixel to the next as over two. Texture that changes this much more is kept.
 TEXTURE = 1.5
-#: Grain that is coarser than a pixel shows when the probe takes this share off the scatter in the classes.
-GRAINY = 0.25
+#: Grain that is coarser than a pixel shows when the probe narrows the classes by this share of their width.
+GRAINY = 0.15
 #: Fewer pixels than this tell nothing.
 FEWEST = 200
 
@@ -55,7 +55,8 @@ def needed_blur(tiles: Sample) -> float:
         return 0.0
     white = noise > NOISY * after.gap and _noise(patches, 2) < TEXTURE * noise
     size = SIZE_AT_GAP * math.sqrt(noise / after.gap) if white else 0.0
-    if 1 - after.separation < (1 - GRAINY) * (1 - before.separation):
+    was, now = (math.sqrt(found.scatter) / found.gap if found.gap else 0 for found in (before, after))
+    if was > NOISY and now < (1 - GRAINY) * was:
         size = max(size, PROBE)
     return round(min(size, LARGEST_AUTO), 1)
 

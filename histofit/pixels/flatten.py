@@ -1,11 +1,11 @@
-"""Uneven light, fitted together with two classes so that it is not taken for one of them.
+"""Uneven light, fitted together with the classes so that it is not taken for one of them.
 
-Each class's level is a smooth surface over the frame. A pixel is moved and scaled so that both surfaces
+Each class's level is a smooth surface over the frame. A pixel is moved and scaled so that the surfaces
 become flat at their mean heights, which mends shading that is added and shading that multiplies alike.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,21 +14,23 @@ from histofit.pixels.sampling import Sample
 from histofit.pixels.split import split
 from histofit.pixels.surface import Smoother, Surface
 
-#: Classes and surfaces are found in turn this often. More changes no Dice score by over 0.002.
+#: Classes and surfaces are found in turn this often. They have settled by then.
 ROUNDS = 6
 #: Contrast is changed by at most this factor. Past it, a dark corner would be mostly noise.
 MOST_GAIN = 3.0
-#: A point this many median deviations from its class's level has half the weight, as a third phase may be.
+#: A point this many median deviations from its class's level has half the weight, as a rare phase may be.
 OUTLYING = 3.0
 #: No class counts as narrower than this share of the whole spread, so that a clipped one cannot rule.
 NARROWEST = 0.05
-#: Where a class has less than this share of its usual density, its surface follows the other's.
+#: Where a class has less than this share of its usual density, its surface follows the others'.
 SCARCE = 0.3
+#: A third class must lower the histogram's entropy by this much more than two do.
+THIRD_CLASS = 0.1
 #: "auto" uses a size of the longer side over this. Finer begins to follow single grains.
 SIZES_ACROSS = 12
 #: "auto" flattens if that takes this share off the variance within the classes,
 LEAST_SHARPENING = 0.1
-#: and the best cut wanders over the frame by this share of the gap between them,
+#: and their levels wander over the frame by this share of the gap between them,
 LEAST_DRIFT = 0.04
 #: and the histogram's entropy rises by no more than this, as it does when further phases are smeared.
 MOST_SMEARING = 0.02
@@ -52,13 +54,13 @@ class Shading:
 
 class _Fit(NamedTuple):
     shading: Shading
-    #: The known points, before and after.
-    values: Floats
-    flat: Floats
-    #: The standard deviation, over the frame, of the level midway between the classes.
+    classes: int
+    #: The variance within the classes, as a share of what it was.
+    scatter: float
+    #: The standard deviation of the classes' mean level over the frame, as a share of their gap.
     drift: float
-    #: The mean logarithm of the gain.
-    stretch: float
+    #: The rise in the histogram's entropy, apart from what a mere change of contrast brings.
+    smearing: float
 
 
 def fit_shading(points: Sample, size: float) -> Shading | None:
@@ -72,45 +74,57 @@ def needed_shading(points: Sample) -> Shading | None:
     longer = max(points.grid.rows.max(), points.grid.columns.max()) + 1
     if not (fit := _best_fit(points, float(np.ceil(longer / SIZES_ACROSS)))):
         return None
-    spread = fit.values.std()
-    smearing = _entropy(fit.flat, spread) - _entropy(fit.values, spread) - fit.stretch
-    sharper = split(fit.flat).scatter < (1 - LEAST_SHARPENING) * split(fit.values).scatter
-    drifts = fit.drift > LEAST_DRIFT * split(fit.flat).gap
-    return fit.shading if sharper and drifts and smearing < MOST_SMEARING else None
+    allowed = MOST_SMEARING if fit.classes == 2 else -THIRD_CLASS
+    needed = fit.scatter < 1 - LEAST_SHARPENING and fit.drift > LEAST_DRIFT and fit.smearing < allowed
+    return fit.shading if needed else None
 
 
 def _best_fit(points: Sample, size: float) -> _Fit | None:
     means = points.means
     known = np.isfinite(means)
-    if known.sum() < FEWEST or not split(means[known]).gap:
+    if known.sum() < FEWEST:
         return None
     values = np.where(known, means, np.median(means[known]))
     rows, columns = points.grid.rows.mean(axis=1), points.grid.columns.mean(axis=1)
     # Under strong shading the classes show only beside the local mean, and large grains only without it.
     local = Smoother(rows, columns, 2 * size).fit(values - values.mean(), known * 1.0).at(rows, columns)
     smoother = Smoother(rows, columns, size)
-    fits = [_fit(values, known, start, smoother) for start in (values, values - local)]
-    return min(filter(None, fits), key=lambda fit: split(fit.flat).scatter, default=None)
+
+    def best(count: Literal[2, 3]) -> _Fit | None:
+        fits = [_fit(values, known, start, count, smoother) for start in (values, values - local)]
+        return min(filter(None, fits), key=lambda fit: fit.scatter, default=None)
+
+    two, three = best(2), best(3)
+    return three if two and three and three.smearing < two.smearing - THIRD_CLASS else two
 
 
-def _fit(values: Floats, known: Bools, flat: Floats, smoother: Smoother) -> _Fit | None:
-    """Takes turns at sorting the `flat` points into classes, and at fitting each class's surface."""
-    narrowest, place = NARROWEST * values[known].std(), (smoother.rows, smoother.columns)
+def _fit(values: Floats, known: Bools, flat: Floats, count: Literal[2, 3], smoother: Smoother) -> _Fit | None:
+    """Takes turns at sorting the `flat` points into `count` classes, and at fitting each class's surface."""
+    spread, place = values[known].std(), (smoother.rows, smoother.columns)
+    before = split(values[known], count)
     for _ in range(ROUNDS):
-        upper = flat > split(flat[known]).cut
-        if not (known & upper).any():
+        if not (cuts := split(flat[known], count).cuts) or not before.scatter:
             return None
-        classes = [_Class.of(flat, known & members, narrowest) for members in (~upper, upper)]
-        (low, dark), (high, bright) = _surfaces(values, classes, smoother)
-        if high <= low:
+        kinds = np.sum([flat > cut for cut in cuts], axis=0)
+        classes = [_Class.of(flat, known & (kinds == kind), NARROWEST * spread) for kind in range(count)]
+        levels, heights = _surfaces(values, classes, smoother)
+        # At each node, the straight line from the mean levels to the local ones.
+        steps, middle = levels - levels.mean(), heights.mean(axis=0)
+        if not steps.any():
             return None
-        gain = 1 / ((bright - dark) / (high - low)).clip(1 / MOST_GAIN, MOST_GAIN)
-        middle = (dark + bright) / 2
-        gains, offsets = smoother.surface(gain), smoother.surface((low + high) / 2 - gain * middle)
-        flat = values * gains.at(*place) + offsets.at(*place)
-    drift = smoother.surface(middle).at(*place)[known].std()
-    stretch = np.log(gains.at(*place)[known]).mean()
-    return _Fit(Shading(gains, offsets, smoother.size), values[known], flat[known], drift, stretch)
+        gain = 1 / np.tensordot(steps / (steps @ steps), heights, 1).clip(1 / MOST_GAIN, MOST_GAIN)
+        shading = Shading(
+            smoother.surface(gain), smoother.surface(levels.mean() - gain * middle), smoother.size
+        )
+        flat = values * shading.gain.at(*place) + shading.offset.at(*place)
+    after, stretch = split(flat[known], count), np.log(shading.gain.at(*place)[known]).mean()
+    return _Fit(
+        shading,
+        classes=count,
+        scatter=after.scatter / before.scatter,
+        drift=smoother.surface(middle).at(*place)[known].std() / np.ptp(levels) * (count - 1),
+        smearing=_entropy(flat[known], spread) - _entropy(values[known], spread) - stretch,
+    )
 
 
 class _Class(NamedTuple):
@@ -126,19 +140,19 @@ class _Class(NamedTuple):
         return cls(level, width, members / (1 + ((flat - level) / (OUTLYING * width)) ** 2))
 
 
-def _surfaces(values: Floats, classes: list[_Class], smoother: Smoother) -> list[tuple[float, Floats]]:
-    """Each class's mean level, and its heights at the nodes: a surface that they share, and its own part."""
-    lower, upper = classes
-    levels = np.where(upper.weights > 0, upper.level, lower.level)
-    shared = smoother.fit(values - levels, lower.weights + upper.weights * (lower.width / upper.width) ** 2)
-    place = smoother.rows, smoother.columns
-    rest, found = values - levels - shared.at(*place), []
+def _surfaces(values: Floats, classes: list[_Class], smoother: Smoother) -> tuple[Floats, Floats]:
+    """Each class's mean level, and its heights at the nodes: a surface that all share, and its own part."""
+    place, unit = (smoother.rows, smoother.columns), classes[0].width
+    rest = values - sum(each.level * (each.weights > 0) for each in classes)
+    shared = smoother.fit(rest, np.sum([each.weights * (unit / each.width) ** 2 for each in classes], axis=0))
+    rest -= shared.at(*place)
+    levels, heights = [], []
     for level, _, weights in classes:
         # Every point also casts a light vote for no part of its own.
         votes = weights + SCARCE * weights.mean()
-        heights = level + shared.heights + smoother.fit(rest * weights / votes, votes).heights
-        found.append((float(np.average(smoother.surface(heights).at(*place), weights=weights)), heights))
-    return found
+        heights.append(level + shared.heights + smoother.fit(rest * weights / votes, votes).heights)
+        levels.append(np.average(smoother.surface(heights[-1]).at(*place), weights=weights))
+    return np.array(levels), np.array(heights)
 
 
 def _entropy(values: Floats, spread: float) -> float:
