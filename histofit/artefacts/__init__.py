@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from histofit.arrays import Bools, Floats
-from histofit.artefacts.combs import FEW_LEVELS, without_comb
-from histofit.artefacts.noise import Noise, own_dispersion
+from histofit.artefacts.combs import FEW_LEVELS, explains, without_comb
+from histofit.artefacts.noise import Noise, own_dispersion, roughness
 from histofit.artefacts.ripple import ripple
 from histofit.artefacts.spikes import find_spikes, narrow_peaks
 
@@ -34,7 +34,9 @@ def of_labels(counts: Floats) -> Artefacts:
     return Artefacts(counts, False, Noise(), counts > 0, np.zeros(len(counts), bool))
 
 
-def find_artefacts(counts: Floats, present: Bools, piled: Bools, unit: float, measured: bool) -> Artefacts:
+def find_artefacts(
+    counts: Floats, present: Bools, piled: Bools, unit: float, *, measured: bool = False, luma: bool = False
+) -> Artefacts:
     """`piled` are the bins in which a single value is known to be a spike among the others. O(bins).
 
     `unit` is the count that acts as one pixel. Unless it was `measured`, the counts may show it to be more.
@@ -44,7 +46,7 @@ def find_artefacts(counts: Floats, present: Bools, piled: Bools, unit: float, me
     # A missing bin is bridged so that it is not taken for a gap, nor its neighbour for a spike.
     index = np.arange(len(counts))
     bridged = np.interp(index, index[present], counts[present] / unit, left=0, right=0)
-    undone = without_comb(bridged)
+    undone = _without_true_comb(bridged, measured, luma)
     even = bridged if undone is None else undone
     pattern = ripple(even)
     further = 1.0 if measured or pattern else own_dispersion(even)
@@ -53,6 +55,17 @@ def find_artefacts(counts: Floats, present: Bools, piled: Bools, unit: float, me
     piles = spikes & ~narrow_peaks(even)
     piles = piled | (piles & (piles.sum() <= FEW_LEVELS and np.count_nonzero(even[~spikes]) > FEWEST_OTHERS))
     even = even * present
-    combed, noise = undone is not None or pattern > 0, Noise(unit * further, pattern)
+    combed = undone is not None or pattern > 0
+    # The tiles all share what rounding left, so it is the roughness that their noise does not explain.
+    noise = Noise(unit * further, pattern or (roughness(even) if measured else 0.0))
     even = counts if undone is None else even * (counts.sum() / even.sum())
     return Artefacts(even, combed, noise, spikes, piles)
+
+
+def _without_true_comb(counts: Floats, measured: bool, luma: bool) -> Floats | None:
+    """As `without_comb`, but for teeth that are a blend of three combs, or noise that was not measured."""
+    undone = without_comb(counts)
+    if undone is None or explains(undone, counts):
+        return undone
+    dispersion = 1.0 if measured else own_dispersion(counts)
+    return None if luma or (dispersion > 1 and without_comb(counts / dispersion) is None) else undone

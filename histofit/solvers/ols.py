@@ -1,20 +1,26 @@
 """A polynomial through the counts, by ordinary least squares."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from histofit.arrays import Floats
 from histofit.options import option
 from histofit.solvers.binned import Counts, binned
-from histofit.solvers.fit import Fit, Method
+from histofit.solvers.fit import Method, SmootherFit
 from histofit.solvers.linear import LeastSquares, solve
 
 
 @dataclass(frozen=True)
 class Ols(Method):
-    """Minimises Σ (yᵢ − Σ βₖ·xᵢᵏ)², in O(N·degree²)."""
+    """Minimises Σ (yᵢ − Σ βₖ·xᵢᵏ)², in O(N·degree²).
+
+    Args:
+        degree: Of the polynomial, from 0 to 20. 1 is a straight line.
+
+    >>> Ols().fit([1, 3, 5, 7]).coefficients.round(9).tolist()
+    [1.0, 2.0]
+    """
 
     key = "ols"
     title = "OLS"
@@ -39,7 +45,7 @@ class Ols(Method):
 
 
 @dataclass(frozen=True, eq=False)
-class OlsFit(Fit):
+class OlsFit(SmootherFit):
     method: Ols
     solution: LeastSquares
     #: The solution's polynomials are in u = (x − origin) / unit.
