@@ -1,13 +1,13 @@
 """Denoises and flattens one band of a frame, and brings it back to the image's own values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from histofit.arrays import Array, Bools
+from histofit.arrays import Array
 from histofit.formats import Image
 from histofit.pixels.channels import STRIP, as_stored
 from histofit.pixels.denoise import blur, reach
@@ -32,29 +32,25 @@ class Filter:
         values, kept = around.values[..., 0], usable(around, self.ignore)
         if self.padding is not None:
             kept &= ~margin(values, self.padding)
-        prepared, first = np.empty(own.values.shape[:2], values.dtype), around.rows.start
-        flatten = self._flattener(rows)
-        for top, bottom in self._strips(rows):
-            part, out = slice(top - first, bottom - first), prepared[top - rows.start : bottom - rows.start]
-            with np.errstate(over="ignore", invalid="ignore"):
-                self._store(flatten(self._denoised(values, kept, part), np.arange(top, bottom)), out)
-            if not kept[part].all():
-                np.copyto(out, values[part], where=~kept[part])
-        return Piece(own.frame, own.rows, own.columns, prepared[..., None], own.spared)
-
-    def _strips(self, rows: slice) -> Iterator[tuple[int, int]]:
-        """Few enough rows to stay in the processor's cache, and enough to outweigh those around them."""
-        step = max(STRIP // self.image.width, 2 * reach(self.denoise), 1)
-        return ((top, min(top + step, rows.stop)) for top in range(rows.start, rows.stop, step))
-
-    def _denoised(self, values: Array, kept: Bools, part: slice) -> Array:
-        if not self.denoise:
-            return values[part].astype(self._precision)
         radius = reach(self.denoise)
-        top, bottom = max(part.start - radius, 0), min(part.stop + radius, len(values))
-        missing = (radius - (part.start - top), radius - (bottom - part.stop)), (radius, radius)
-        values, kept = (np.pad(array[top:bottom], missing, "symmetric") for array in (values, kept))
-        return blur(values.astype(self._precision, copy=False), kept, self.denoise)
+        if radius:
+            # The frame is mirrored at its edges.
+            above, below = rows.start - around.rows.start, around.rows.stop - rows.stop
+            missing = (radius - above, radius - below), (radius, radius)
+            values, kept = np.pad(values, missing, "symmetric"), np.pad(kept, missing, "symmetric")
+        prepared, flatten = np.empty(own.values.shape[:2], values.dtype), self._flattener(rows)
+        # Few enough rows to stay in the processor's cache, and enough to outweigh those around them.
+        step = max(2 * STRIP // self.image.width, 2 * radius, 1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for top in range(0, len(prepared), step):
+                out, near = prepared[top : top + step], slice(top, top + step + 2 * radius)
+                levels = values[near].astype(self._precision)
+                levels = blur(levels, kept[near], self.denoise) if radius else levels
+                self._store(flatten(levels, rows.start + top + np.arange(len(out))), out)
+        if not kept.all():
+            inner = kept[radius : len(kept) - radius, radius : kept.shape[1] - radius]
+            np.copyto(prepared, own.values[..., 0], where=~inner)
+        return Piece(own.frame, own.rows, own.columns, prepared[..., None], own.spared)
 
     def _flattener(self, rows: slice) -> Callable[[Array, Array], Array]:
         """Flattens the levels of some of these rows."""
@@ -79,7 +75,8 @@ class Filter:
     def _store(self, levels: Array, out: Array) -> None:
         """Rounds into `out`, and to the nearest value that is not one of those that mean "left out"."""
         whole = out.dtype.kind != "f"
-        nearest = (np.rint(levels) if whole else levels).clip(*self._limits)
+        nearest = np.rint(levels) if whole else levels.copy()
+        nearest.clip(*self._limits, out=nearest)
         for value, below, above in self._reserved:
             hit = nearest == value
             nearest[hit] = np.where(levels[hit] < value, below, above)

@@ -14,8 +14,8 @@ from histofit.pixels.sampling import Sample
 from histofit.pixels.split import split
 from histofit.pixels.surface import Smoother, Surface
 
-#: Classes and surfaces are found in turn this often. They have settled by then.
-ROUNDS = 6
+#: Classes and surfaces are found in turn at most this often, or until so few points change their class.
+ROUNDS, SETTLED = 6, 0.002
 #: Contrast is changed by at most this factor. Past it, a dark corner would be mostly noise.
 MOST_GAIN = 3.0
 #: A point this many median deviations from its class's level has half the weight, as a rare phase may be.
@@ -69,10 +69,10 @@ def fit_shading(points: Sample, size: float) -> Shading | None:
     return fit.shading if fit else None
 
 
-def needed_shading(points: Sample) -> Shading | None:
+def needed_shading(points: Sample, finest: float) -> Shading | None:
     """The shading, if taking it away makes the classes clearly sharper."""
     longer = max(points.grid.rows.max(), points.grid.columns.max()) + 1
-    if not (fit := _best_fit(points, float(np.ceil(longer / SIZES_ACROSS)))):
+    if not (fit := _best_fit(points, max(float(np.ceil(longer / SIZES_ACROSS)), finest))):
         return None
     allowed = MOST_SMEARING if fit.classes == 2 else -THIRD_CLASS
     needed = fit.scatter < 1 - LEAST_SHARPENING and fit.drift > LEAST_DRIFT and fit.smearing < allowed
@@ -102,10 +102,11 @@ def _fit(values: Floats, known: Bools, flat: Floats, count: Literal[2, 3], smoot
     """Takes turns at sorting the `flat` points into `count` classes, and at fitting each class's surface."""
     spread, place = values[known].std(), (smoother.rows, smoother.columns)
     before = split(values[known], count)
+    kinds = np.full(values.shape, -1)
     for _ in range(ROUNDS):
         if not (cuts := split(flat[known], count).cuts) or not before.scatter:
             return None
-        kinds = np.sum([flat > cut for cut in cuts], axis=0)
+        last, kinds = kinds, np.sum([flat > cut for cut in cuts], axis=0)
         classes = [_Class.of(flat, known & (kinds == kind), NARROWEST * spread) for kind in range(count)]
         levels, heights = _surfaces(values, classes, smoother)
         # At each node, the straight line from the mean levels to the local ones.
@@ -117,6 +118,8 @@ def _fit(values: Floats, known: Bools, flat: Floats, count: Literal[2, 3], smoot
             smoother.surface(gain), smoother.surface(levels.mean() - gain * middle), smoother.size
         )
         flat = values * shading.gain.at(*place) + shading.offset.at(*place)
+        if np.mean(kinds != last) < SETTLED:
+            break
     after, stretch = split(flat[known], count), np.log(shading.gain.at(*place)[known]).mean()
     return _Fit(
         shading,

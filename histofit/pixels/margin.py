@@ -23,7 +23,7 @@ def margin(values: Array, padding: float) -> Bools:
     return np.asarray((columns < first[:, None]) | (columns >= last[:, None]))
 
 
-def find_padding(values: Floats) -> float | None:
+def margin_value(values: Floats) -> float | None:
     """The value that pads a sample of a frame, if there is one."""
     for corner in np.unique(values[[0, 0, -1, -1], [0, -1, 0, -1]]).tolist():
         by_rows, by_columns = margin(values, corner), margin(values.T, corner).T

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from histofit.arrays import Bools, Floats, Ints
+from histofit.arrays import Array, Bools, Floats, Ints
 from histofit.formats import Image
 from histofit.machine import importing
 from histofit.pixels.channels import channels_of
 from histofit.pixels.kept import Kept
-from histofit.pixels.margin import find_padding, margin
+from histofit.pixels.margin import margin, margin_value
 from histofit.pixels.sampling import Grid, step_for, take
 from histofit.pixels.split import split
 from histofit.progress import Progress
@@ -58,8 +58,8 @@ NESTED = Demands(area=0.3, free=0.75, depth=1, drawn=0.6)
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    #: Whether each cell is inside.
-    cells: Bools
+    #: Whether each cell is inside, eight to a byte along the rows.
+    cells: Array
     #: The row at which each row of cells gives way to the next, and the same for columns.
     row_ends: Floats
     column_ends: Floats
@@ -71,10 +71,11 @@ class Outline:
     def inside(self, rows: slice, columns: slice) -> Bools:
         down, across = _cells(self.row_ends, rows), _cells(self.column_ends, columns)
         needed, repeats = np.unique(down, return_inverse=True)
-        return self.cells[needed].take(across, axis=1)[repeats]
+        return np.unpackbits(self.cells[needed], axis=1).view(bool).take(across, axis=1)[repeats]
 
 
-_outlines: Kept[Outline] = Kept(256)
+#: Room for a long stack, at 20 kB a frame.
+_outlines: Kept[Outline] = Kept(2048)
 
 
 def outline_of(image: Image, frame: int, progress: Progress) -> Outline:
@@ -86,7 +87,9 @@ def outline_of(image: Image, frame: int, progress: Progress) -> Outline:
         (sample,) = take(image, channels_of(image)[0], frame, [grid], (), progress)
         rows, columns = grid.rows.mean(axis=1), grid.columns.mean(axis=1)
         return Outline(
-            find_specimen(sample.means), (rows[1:] + rows[:-1]) / 2, (columns[1:] + columns[:-1]) / 2
+            np.packbits(find_specimen(sample.means), axis=1),
+            (rows[1:] + rows[:-1]) / 2,
+            (columns[1:] + columns[:-1]) / 2,
         )
 
     return _outlines.get(image, frame, make)
@@ -100,7 +103,7 @@ def find_specimen(values: Floats) -> Bools:
     smooth = _ndimage().gaussian_filter(np.where(known, values, values[known].min()), 0.8)
     fields = [np.ones_like(known)]
     # A reconstruction circle is the true frame, however far its padding lies from the level of air.
-    if (padding := find_padding(values)) is not None:
+    if (padding := margin_value(values)) is not None:
         circle = ~margin(values, padding)
         if min(circle.any(axis=0).mean(), circle.any(axis=1).mean()) > 0.95:
             fields.insert(0, _ndimage().binary_erosion(circle, iterations=EDGE, border_value=1))
@@ -109,7 +112,7 @@ def find_specimen(values: Floats) -> Bools:
         return np.zeros_like(known)
     for _ in range(LAYERS - 1):
         # The outermost cells are a mixture, and of neither class.
-        area = _ndimage().binary_erosion(body)
+        area = _ndimage().binary_erosion(body, iterations=EDGE - 1)
         if (inner := _body_in(area, smooth, STRAYS[0], NESTED, NESTED)) is None:
             break
         body = inner
@@ -145,7 +148,7 @@ def _enclosed(solid: Bools) -> Bools:
     patches, _ = ndimage.label(solid)
     solid = solid & (np.bincount(patches.ravel()) >= SPECK)[patches]
     if not solid.any():
-        return solid
+        return np.zeros(solid.shape, bool)
     bridge = BRIDGE * _radius(ndimage.binary_fill_holes(solid))
     border = math.ceil(bridge) + 2
     filled = ndimage.binary_fill_holes(_grown(np.pad(solid, border), bridge))
@@ -153,7 +156,7 @@ def _enclosed(solid: Bools) -> Bools:
     sliver = SLIVER * _radius(closed)
     bodies, count = ndimage.label(~_grown(~closed, sliver))
     if not count:
-        return np.zeros_like(solid)
+        return np.zeros(solid.shape, bool)
     # Growing back by more than was taken off keeps square corners.
     body = closed & _grown(bodies == np.bincount(bodies.ravel())[1:].argmax() + 1, 1.5 * sliver)
     return np.asarray(body[border:-border, border:-border])

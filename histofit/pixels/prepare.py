@@ -17,7 +17,7 @@ from histofit.pixels.denoise import needed_blur, reach
 from histofit.pixels.filtering import Filter
 from histofit.pixels.flatten import Shading, fit_shading, needed_shading
 from histofit.pixels.kept import Kept
-from histofit.pixels.margin import find_padding, margin
+from histofit.pixels.margin import margin, margin_value
 from histofit.pixels.pieces import Piece, in_parallel
 from histofit.pixels.sampling import Grid, Sample, step_for, take
 from histofit.progress import Progress
@@ -27,7 +27,7 @@ HELD_BYTES = 256 << 20
 #: "auto" looks at this many frames, spread through a stack.
 SURVEYED_FRAMES = 3
 #: Shading is fitted to about this many points: the means of patches of `POINT_SIDE`, which tames noise.
-POINTS, POINT_SIDE = 20_000, 3
+POINTS, POINT_SIDE = 12_000, 3
 #: A small `flatten` takes more of them, up to this many.
 MOST_POINTS = 250_000
 #: Noise is measured on about this many tiles of `TILE_SIDE` pixels, at full resolution.
@@ -47,10 +47,11 @@ class Survey(NamedTuple):
     padding: float | None
     #: None if "auto" finds the light even.
     shading: Shading | None
-    #: The `denoise` that it needs.
+    #: The `denoise` that it needs, if that was asked.
     blur: float
 
 
+_sizes: Kept[Sizes] = Kept(4096)
 _surveys: Kept[Survey] = Kept(256)
 _frames: Kept[list[Piece]] = Kept(HELD_BYTES)
 
@@ -68,15 +69,8 @@ class Preparation:
 
     def sizes(self, progress: Progress) -> Sizes:
         """One pair for the whole stack, so that its frames can be compared."""
-        middles = (np.arange(SURVEYED_FRAMES) + 0.5) * self.image.frames / SURVEYED_FRAMES
-        frames = {int(middle) for middle in middles} if "auto" in (self.denoise, self.flatten) else set()
-        surveys = [self._survey(frame, progress) for frame in sorted(frames)]
-        denoise, flatten = self.denoise, self.flatten
-        if denoise == "auto":
-            denoise = statistics.median_low(survey.blur for survey in surveys)
-        if flatten == "auto":
-            flatten = statistics.median_low(s.shading.size if s.shading else 0.0 for s in surveys)
-        return Sizes(denoise, flatten and max(flatten, self._finest))
+        key = self.channel, self.ignore, self.denoise, self.flatten
+        return _sizes.get(self.image, key, partial(self._choose_sizes, progress))
 
     def pieces(self, frames: range, progress: Progress) -> Iterator[Piece]:
         """Combined pieces of the prepared pixels."""
@@ -94,12 +88,21 @@ class Preparation:
                 share(1)
                 yield piece
 
+    def _choose_sizes(self, progress: Progress) -> Sizes:
+        denoise, flatten = self.denoise, self.flatten
+        middles = (np.arange(SURVEYED_FRAMES) + 0.5) * self.image.frames / SURVEYED_FRAMES
+        frames = sorted({int(middle) for middle in middles}) if "auto" in (denoise, flatten) else []
+        surveys = [self._survey(frame, progress) for frame in frames]
+        if denoise == "auto":
+            denoise = statistics.median_high(survey.blur for survey in surveys)
+        if flatten == "auto":
+            flatten = statistics.median_high(s.shading.size if s.shading else 0.0 for s in surveys)
+        return Sizes(denoise, flatten and max(flatten, self._finest))
+
     def _filtered(self, frame: int, sizes: Sizes, progress: Progress) -> Iterator[Piece]:
         image = self.image
-        # A stack that is flattened is flattened in every frame, whatever "auto" would say of that one.
-        settled = (
-            self if self.flatten == "auto" and image.frames == 1 else replace(self, flatten=sizes.flatten)
-        )
+        # Every frame of a stack is treated alike, whatever "auto" would say of that one.
+        settled = self if image.frames == 1 else replace(self, **sizes._asdict())
         survey = settled._survey(frame, progress)
         run = Filter(image, sizes.denoise, survey.shading, self.ignore, survey.padding)
         found = bands(image, self.channel, frame, reach(sizes.denoise))
@@ -110,19 +113,21 @@ class Preparation:
     @property
     def _finest(self) -> float:
         """The least `flatten` that the points can carry."""
-        return math.ceil(2 * step_for(self.image, MOST_POINTS))
+        return float(math.ceil(2 * max(step_for(self.image, MOST_POINTS), POINT_SIDE - 1)))
 
     def _survey(self, frame: int, progress: Progress) -> Survey:
         def make() -> Survey:
             points, tiles, padding = self._samples(frame, progress)
             if self.flatten == "auto":
-                shading = needed_shading(points)
+                shading = needed_shading(points, self._finest)
             else:
                 shading = fit_shading(points, max(self.flatten, self._finest)) if self.flatten else None
-            tiles = shading.remove_from(tiles) if shading else tiles
-            return Survey(padding, shading, needed_blur(tiles))
+            if self.denoise != "auto":
+                return Survey(padding, shading, 0.0)
+            return Survey(padding, shading, needed_blur(shading.remove_from(tiles) if shading else tiles))
 
-        return _surveys.get(self.image, (self.channel, self.ignore, self.flatten, frame), make)
+        key = self.channel, self.ignore, self.denoise == "auto", self.flatten, frame
+        return _surveys.get(self.image, key, make)
 
     def _samples(self, frame: int, progress: Progress) -> tuple[Sample, Sample, float | None]:
         """Points and tiles with no padding in them, and its value."""
@@ -134,7 +139,7 @@ class Preparation:
             Grid.over(image, max(step_for(image, TILES), TILE_SIDE), TILE_SIDE),
         )
         points, tiles = take(image, self.channel, frame, grids, self.ignore, progress)
-        if (padding := find_padding(points.values)) is not None:
+        if (padding := margin_value(points.values)) is not None:
             points, tiles = (sample.without(margin(sample.values, padding)) for sample in (points, tiles))
         return points, tiles, padding
 

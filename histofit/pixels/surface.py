@@ -28,13 +28,14 @@ class Surface:
     def over(self, rows: Array, columns: Array, dtype: Any) -> Callable[[Array], Array]:
         """Gives the heights in `columns` for any of `rows`, at the cost of one small product."""
         first, last = int(rows.min() / self.spacing), int(rows.max() / self.spacing) + 1
-        places, nodes = columns / self.spacing, np.arange(self.heights.shape[1])
-        lines = np.array([np.interp(places, nodes, line) for line in self.heights[first : last + 1]], dtype)
+        left, beyond = np.divmod(columns / self.spacing, 1)
+        nodes, left = self.heights[first : last + 1], left.astype(int)
+        lines = (nodes.take(left, axis=1) + np.diff(nodes).take(left, axis=1) * beyond).astype(dtype)
 
         def heights(some: Array) -> Array:
             down = some / self.spacing - first
             near = np.arange(int(down.min()), int(down.max()) + 2)
-            shares = (1 - np.abs(down[:, None] - near)).clip(0).astype(dtype)
+            shares = np.maximum(1 - np.abs(down[:, None] - near), 0).astype(dtype)
             return np.asarray(shares @ lines[near[0] : near[-1] + 1])
 
         return heights
