@@ -48,6 +48,8 @@ def needed_blur(tiles: Sample) -> float:
     kept, inner = np.isfinite(patches), np.s_[..., radius:-radius, radius:-radius]
     if kept[inner].sum() < FEWEST:
         return 0.0
+    # In this unit no square overflows.
+    patches = patches / (np.abs(patches[kept]).max() or 1)
     sharp, smooth = patches[inner][kept[inner]], blur(patches, kept, PROBE)[kept[inner]]
     before, after, noise = split(sharp), split(smooth), _noise(patches, 1)
     # The probe leaves 1 / (2√π·size) of white noise. An image with little more than that has no classes.

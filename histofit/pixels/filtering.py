@@ -16,6 +16,9 @@ from histofit.pixels.margin import margin
 from histofit.pixels.pieces import Piece
 from histofit.pixels.sampling import usable
 
+#: A clipped pixel rejoins a class if it comes within this share of the classes' span of its level.
+REJOINS = 0.15
+
 
 @dataclass(frozen=True, eq=False)
 class Filter:
@@ -59,6 +62,11 @@ class Filter:
         place = np.arange(rows.start, rows.stop), np.arange(self.image.width), self._precision
         gain, offset = self.shading.gain.over(*place), self.shading.offset.over(*place)
         whole, (low, high) = self.image.dtype.kind != "f", self._limits
+        # A clipped pixel stays clipped, unless the light clipped it from a class that it now rejoins.
+        dark, bright = self.shading.levels
+        slack = REJOINS * (bright - dark)
+        floor = dark - slack if dark > low + slack else np.inf
+        ceiling = bright + slack if bright < high - slack else -np.inf
 
         def flatten(levels: Array, some: Array) -> Array:
             found = gain(some)
@@ -66,8 +74,8 @@ class Filter:
             found *= levels + _dither(some, self.image.width) if whole and not self.denoise else levels
             found += offset(some)
             if whole and (levels.min() < low + 0.5 or levels.max() > high - 0.5):
-                # A clipped pixel's true level is not known, so it stays clipped.
-                np.copyto(found, levels, where=(levels < low + 0.5) | (levels > high - 0.5))
+                stays = ((levels < low + 0.5) & (found < floor)) | ((levels > high - 0.5) & (found > ceiling))
+                np.copyto(found, levels, where=stays)
             return found
 
         return flatten

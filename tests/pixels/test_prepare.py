@@ -128,7 +128,7 @@ def test_shading_goes_and_the_levels_stay(rng, levels, multiplies, flatten):
     found = prepared(values, flatten=flatten)
     for level in levels:
         assert found[clean == level].mean() == pytest.approx(values[clean == level].mean(), abs=2)
-        assert found[clean == level].std() < 5.5
+        assert found[clean == level].std() < 4
 
 
 def test_stretched_levels_make_no_comb(rng):
@@ -143,6 +143,13 @@ def test_the_depth_and_a_saturated_phase_are_kept(rng):
     found = prepared(replace(open_image(values), bits=12), flatten=30)
     assert found.max() == 4095
     assert (found[values == 4095] == 4095).all()
+
+
+def test_an_overexposed_side_rejoins_its_class(rng):
+    clean = phases(rng)
+    values = noisy(rng, clean * (0.7 + X / 330), 4)
+    assert np.mean(values == 255) > 0.03
+    assert prepared(values, flatten=25)[clean == 170].std() < 8
 
 
 @pytest.mark.parametrize("levels", [(100,), (70, 170), (40, 110, 190)])
@@ -198,9 +205,9 @@ def test_the_unit_does_not_matter(rng, scale):
 def test_a_dragged_region_filters_nothing_again(rng):
     reads, reader = [], Reader()
     image = in_blocks(noisy(rng, phases(rng) * LIGHT, 35), 64, 300, reads)
-    first, second = (Counting(**AUTO).select(image) for _ in range(2))
+    first, second = (Counting(**AUTO).select(reader.open(image)) for _ in range(2))
     assert (first, hash(first), reads) == (second, hash(second), [])
-    assert first != Counting(denoise="auto").select(image)
+    assert first != Counting(denoise="auto").select(reader.open(image))
     reader.count(image, Counting(**AUTO), False, unwatched)
     reads.clear()
     for left in range(3):
@@ -211,7 +218,7 @@ def test_a_dragged_region_filters_nothing_again(rng):
 
 def test_prepared_pixels_go_with_their_image(rng):
     image = open_image(noisy(rng, phases(rng)))
-    pixels = weakref.ref(next(Counting(denoise=1).select(image).pieces()).values)
+    pixels = weakref.ref(next(Counting(denoise=1).select(image).pieces()).values.base)
     assert pixels() is not None
     del image
     gc.collect()
