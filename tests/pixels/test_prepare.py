@@ -202,7 +202,7 @@ def test_the_unit_does_not_matter(rng, scale):
     np.testing.assert_allclose(prepared(values * scale, **AUTO) / scale, prepared(values, **AUTO), atol=0.5)
 
 
-def test_a_dragged_region_filters_nothing_again(rng):
+def test_a_dragged_region_filters_nothing_again(rng, monkeypatch):
     reads, reader = [], Reader()
     image = in_blocks(noisy(rng, phases(rng) * LIGHT, 35), 64, 300, reads)
     first, second = (Counting(**AUTO).select(reader.open(image)) for _ in range(2))
@@ -210,6 +210,7 @@ def test_a_dragged_region_filters_nothing_again(rng):
     assert first != Counting(denoise="auto").select(reader.open(image))
     reader.count(image, Counting(**AUTO), False, unwatched)
     reads.clear()
+    monkeypatch.setattr(prepare, "Filter", lambda *_: pytest.fail("It filtered again."))
     for left in range(3):
         reader.count(image, Counting(region=Rectangle(left, 0, 99, 99), **AUTO), False, unwatched)
     assert all(first.sizes())
