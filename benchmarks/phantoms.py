@@ -52,6 +52,31 @@ def phantom(
     return image.round().clip(0, 255).astype(np.uint8), fractions
 
 
+def rough_phantom(
+    rng: np.random.Generator, phases: int, size: int = 512
+) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+    """As `phantom`, with the faults of real scans, and the closest levels 5 to 12 noise widths apart.
+
+    The noise is correlated, leans and has heavy tails. The field is shaded by up to 4 noise widths from
+    centre to corner, and sharpening leaves fringes along the edges in half of the images.
+    """
+    labels = microstructure(rng, phases, size)
+    steps = np.r_[0, np.cumsum(rng.uniform(1, 1.8, phases - 1))]
+    low, high = rng.uniform(30, 70), rng.uniform(150, 220)
+    levels = low + (high - low) * steps / steps[-1] if phases > 1 else np.array([(low + high) / 2])
+    width = np.diff(levels).min(initial=(high - low) / 2) / rng.uniform(5, 12)
+    blur = rng.uniform(0.5, 2)
+    image = gaussian_filter(levels[labels], blur)
+    image += rng.integers(2) * rng.uniform(0.3, 1.2) * (image - gaussian_filter(image, 2 * blur))
+    y, x = np.mgrid[-1 : 1 : size * 1j, -1 : 1 : size * 1j]
+    image += rng.uniform(-2, 2) * width * (x * x + y * y - 2 / 3)
+    noise = gaussian_filter(rng.standard_normal((size, size)), rng.uniform(0.3, 1.5))
+    noise = np.sinh(rng.uniform(1, 1.5) * (np.arcsinh(noise / noise.std()) + rng.uniform(-0.3, 0.3)))
+    image += width * np.exp(rng.normal(0, 0.25, phases))[labels] * (noise - noise.mean()) / noise.std()
+    fractions = np.bincount(labels.ravel(), minlength=phases) / labels.size
+    return image.round().clip(0, 255).astype(np.uint8), fractions
+
+
 def estimates(image: NDArray[np.uint8], phases: int) -> dict[str, NDArray[np.float64]]:
     """Each method's fractions, given the number of phases."""
     from skimage.filters import threshold_multiotsu
@@ -71,11 +96,11 @@ def estimates(image: NDArray[np.uint8], phases: int) -> dict[str, NDArray[np.flo
     }
 
 
-def accuracy(rng: np.random.Generator, cases: int) -> None:
+def accuracy(rng: np.random.Generator, cases: int, rough: bool) -> None:
     errors: dict[str, list[float]] = {}
     counted = 0
     for phases in (2, 3, 4) * cases:
-        image, truth = phantom(rng, phases)
+        image, truth = (rough_phantom if rough else phantom)(rng, phases)
         for name, fractions in estimates(image, phases).items():
             errors.setdefault(name, []).append(np.abs(fractions - truth).sum() / 2)
         counted += histofit.Phases().fit(histofit.histogram(image)).method.count == phases
@@ -91,8 +116,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=60, help="phantoms for each number of phases")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rough", action="store_true", help="with skew, tails, shading and fringes")
     arguments = parser.parse_args()
-    accuracy(np.random.default_rng(arguments.seed), arguments.cases)
+    accuracy(np.random.default_rng(arguments.seed), arguments.cases, arguments.rough)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A histogram made ready for the phase model: padding set aside, bins merged, noise estimated."""
+"""A histogram made ready for the phase model: its bins merged, and the noise of each run."""
 
 import math
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from histofit.arrays import Bools, Floats, Ints
-from histofit.artefacts import FEWEST_OTHERS, Artefacts
 from histofit.counting.counts import Binned
+from histofit.measure.phases.piles import Piles
 
 #: The most cells that the bins are merged into. It sets the cost of a fit, whatever the bins.
 CELLS, FEWEST_CELLS = 80, 8
@@ -18,16 +18,9 @@ EVEN_SHARE = 0.3
 FLOOR = 0.005
 #: The deviations that a cell may be off by chance. Independent pixels give 0.8, but neighbours are alike.
 CHANCE = 1.25
-#: Hot or dead pixels beyond a clipped pile, up to this share of it, do not make it any less the end.
-STRAYS = 0.01
-#: A clipped pile has its tail within this many bins.
-ADJOINING = 3
 #: A difference of this order all but ignores smooth peaks. It sees about a quarter of the edges' jitter,
 #: which is at most the variance of rounding to whole bins.
 ROUGH_ORDER, UNSEEN, ROUNDING = 6, 4, 1 / 12
-#: How much of a cell's variance is taken from the model and not from its count. Below 1, it bounds
-#: the pull of pixels that the model cannot reach.
-FROM_MODEL = 0.9
 #: Beyond this many pixels the model's own error outweighs the noise, so more add no certainty.
 TRUSTED_PIXELS = 500_000
 
@@ -46,24 +39,12 @@ class Cells:
     present: Bools
     #: Cells × ends: 1 at an end that is a spike, and so may hold padding on top of a clipped tail.
     piles: Floats
-    #: A share that is added to every cell's when errors are weighed.
-    floor: float
+    #: For each end: whether what no phase explains of its pile is padding.
+    padded: Bools
     #: The standard deviation of each share, from counting and from a comb.
     noise: Floats
     #: Turns the errors of `shares` into independent ones of variance 1; a row for each present cell.
     whiten: Floats
-
-    def expected(self, shares: Floats) -> Floats:
-        """The variance of each cell under a model, over that under the counts."""
-        return 1 + FROM_MODEL * (shares - self.shares) / (self.shares + self.floor)
-
-    def deviance(self, shares: Floats) -> float:
-        """The Poisson deviance of a model, with the variances of `expected`; χ² for a close one."""
-        ratio = self.expected(shares)
-        errors = (
-            np.sign(ratio - 1) * np.sqrt(2 * np.abs(ratio - 1 - np.log(ratio))) * (self.shares + self.floor)
-        )
-        return float(np.square(self.whiten @ errors / FROM_MODEL).sum())
 
     def misfit(self, shares: Floats, piled: float) -> float:
         """The share of the pixels outside `piled` that a model puts in other cells, beyond chance."""
@@ -71,24 +52,27 @@ class Cells:
         return float(np.clip(apart / 2 / max(1, self.shares.sum() - piled), 0, 1))
 
     @property
+    def ends(self) -> Ints:
+        """The first and the last bin."""
+        return np.array([round(self.edges[0] + 0.5), round(self.edges[-1] - 0.5)])
+
+    @property
     def centers(self) -> Floats:
         return (self.edges[:-1] + self.edges[1:]) / 2
 
 
-def make_cells(data: Binned, outside: tuple[int, int] = (0, 0)) -> Cells:
+def make_cells(data: Binned, piles: Piles, outside: tuple[int, int]) -> Cells:
     """Merge the occupied stretch of a histogram that has four occupied bins or more.
 
-    `outside` are the pixels below and above its range. O(bins + cells³).
+    `outside` the pixels below and above its range. O(bins + cells³).
     """
-    artefacts = data.artefacts
-    aside = padding(artefacts)
-    counts, missing = artefacts.counts * ~aside, ~data.present
+    counts, missing = piles.counts, ~data.present
     # Each hole costs two cells, so bins that are missing all along the axis are passed over.
     missing &= np.count_nonzero(np.diff(missing)) <= CELLS / 2
     first, last = np.flatnonzero(counts)[[0, -1]]
     bounds = np.arange(first, last + 2) - 0.5
-    held, known = counts[first : last + 1], ~(missing | aside)[first : last + 1]
-    piled = artefacts.piles[first : last + 1] & np.isin(np.arange(len(held)), [0, len(held) - 1])
+    held, known = counts[first : last + 1], ~(missing | piles.aside)[first : last + 1]
+    piled = data.artefacts.piles[first : last + 1] & np.isin(np.arange(len(held)), [0, len(held) - 1])
     pixels = held[~piled].sum()
     # Where the range or a missing bin cuts a tail off, the end cell does not hold it.
     beyond = np.r_[outside[0] > 0, missing, outside[1] > 0]
@@ -101,29 +85,21 @@ def make_cells(data: Binned, outside: tuple[int, int] = (0, 0)) -> Cells:
     at_edges = np.minimum(beside.mean(axis=0), 2 * beside.min(axis=0))
     moved = np.diff(np.eye(len(shares)), axis=0) * at_edges[:, None]
     comb = jitter(held[known][1:-1]) * moved.T @ moved
-    floor = 1 / pixels + FLOOR / len(shares)
-    variance = (shares + floor) / min(pixels, TRUSTED_PIXELS)
+    # The share of the pixels that acts as one.
+    unit = data.noise.dispersion / pixels
+    floor = unit + FLOOR / len(shares)
+    variance = (shares + floor) * max(unit, 1 / TRUSTED_PIXELS)
     root = np.linalg.cholesky((np.diag(variance) + comb)[np.ix_(present, present)])
     return Cells(
         edges=np.append(bounds[firsts], bounds[-1]),
         shares=shares,
         pixels=float(pixels),
         present=present,
-        piles=np.eye(len(shares))[:, piled[firsts]],
-        floor=float(floor),
-        noise=np.sqrt(shares / pixels + comb.diagonal()),
+        piles=np.eye(len(shares))[:, [0, -1]] * piled[[0, -1]],
+        padded=piles.padded,
+        noise=np.sqrt(shares * unit + comb.diagonal()),
         whiten=np.linalg.solve(root, np.eye(len(shares))[present]).astype(float),
     )
-
-
-def padding(artefacts: Artefacts) -> Bools:
-    """The piles that cannot be a clipped tail: those within the axis, and those apart from the rest."""
-    found = artefacts.piles.copy()
-    for flags, inwards in ((found, artefacts.counts), (found[::-1], artefacts.counts[::-1])):
-        end = (np.cumsum(inwards) > STRAYS * inwards[flags][:1].sum()).argmax()
-        if flags[end] and inwards[end + 1 : end + 1 + ADJOINING].any():
-            flags[:end], flags[end] = inwards[:end] > 0, False
-    return found & (np.count_nonzero(artefacts.counts[~found]) > FEWEST_OTHERS)
 
 
 def cell_starts(held: Floats, known: Bools) -> Ints:

@@ -2,16 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from histofit.arrays import Floats
 from histofit.machine import importing
 from histofit.measure.phases.cells import Cells
-from histofit.measure.phases.mixture import Mixture, between, layout, masses, standardized
+from histofit.measure.phases.mixture import TAILS, Mixture, between, layout, masses
 
 #: The least width of a phase, in bins.
 NARROWEST = 0.15
+#: How far a level may lie beyond the data, in starting widths. Farther out, the counts say nothing of it.
+BEYOND = 3
+#: The descent ends when a step gains less than this share of the cost.
+TOLERANCE = 0.005
 # Weak priors, as standard deviations. They settle what the counts leave open, such as whether the
 # pixels near a middle phase are its own or mixed from the two outer ones.
 #: Of the logarithm of a width, about that of the others.
@@ -19,6 +24,27 @@ WIDTH_SPREAD = 0.1
 #: Of a bridge's pixels, and of its lean, over the bridge's expected share of the boundary.
 BRIDGE_SPREAD = 0.045
 LEAN_SPREAD = 0.15
+#: Of a tail's share of its phase. Towards another phase, mixed pixels are the likelier cause.
+OUTER_TAIL_SPREAD, INNER_TAIL_SPREAD = 0.15, 0.03
+#: Of the difference between a left tail and its right one.
+SKEW_SPREAD = 0.1
+#: The tails' prior is centred this many deviations below 0, so that a phase that needs none gets none.
+TAIL_DOUBT = 3.0
+#: Of the share of an end pile that no phase explains, unless that is padding.
+PILE_SPREAD = 0.05
+#: Of the difference between the tails of a locked phase, which would move its mean.
+LOCKED_SKEW = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Where a descent begins. The phases that the user placed come first."""
+
+    levels: Floats
+    widths: Floats
+    fractions: Floats
+    #: Placed phases × 2: the least and the greatest level of each. They are equal if it is locked.
+    limits: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,85 +53,107 @@ class Trial(Mixture):
 
     #: The model's share of the pixels in each cell.
     shares: Floats
-    #: The part of them, in the end cells, that no tail accounts for.
-    piled: float
-    #: The deviance plus the priors.
+    #: The part of them, in the first and the last cell, that no phase accounts for.
+    piled: Floats
+    #: χ² plus the priors.
     cost: float
     residuals: Floats
-    #: Of the residuals, by the means and then by the logarithms of the widths.
+    #: Of the residuals, by the levels and then by the logarithms of the widths.
     jacobian: Floats
 
 
-def bridge_prior(fractions: Floats, piles: int) -> Floats:
-    """Penalty rows on the weights: large phases share more boundary, and boundaries lean little."""
-    pairs = layout(len(fractions)).pairs
-    expected = np.exp(0.75 * pairs @ np.log(fractions + 0.01))[:, None]
-    expected /= expected.sum()
-    own = np.eye(len(pairs)) / expected
-    rows = np.vstack([np.kron(own - 1, [1, 1]) / BRIDGE_SPREAD, np.kron(own, [1, -1]) / LEAN_SPREAD])
-    return np.pad(rows, [(0, 0), (len(fractions), piles)])
+def priors(cells: Cells, start: Start) -> tuple[Floats, Floats]:
+    """Penalty rows on the weights of the parts and of the piles, and their targets.
+
+    Tails are small and alike on both sides, large phases share more boundary, and boundaries lean little.
+    """
+    with importing:
+        from scipy.linalg import block_diag
+
+    count, sizes = len(start.levels), start.fractions + 0.01
+    tails = np.kron(np.diag(1 / sizes), np.eye(TAILS))
+    skews = np.full(count, SKEW_SPREAD)
+    skews[np.flatnonzero(np.diff(start.limits) == 0)] = LOCKED_SKEW
+    skewed = (tails[::2] - tails[1::2]) / skews.repeat(TAILS // 2)[:, None]
+    expected = np.exp(0.75 * layout(count).pairs @ np.log(sizes))[:, None]
+    own = np.eye(len(expected)) * expected.sum() / expected
+    outward = np.c_[start.levels == start.levels.min(), start.levels == start.levels.max()]
+    spreads = np.tile(np.where(outward, OUTER_TAIL_SPREAD, INNER_TAIL_SPREAD), TAILS // 2).reshape(-1, 1)
+    rows = block_diag(
+        np.vstack([tails / spreads, skewed]),
+        np.vstack([np.kron(own - 1, [1, 1]) / BRIDGE_SPREAD, np.kron(own, [1, -1]) / LEAN_SPREAD]),
+        np.diag(~cells.padded / (PILE_SPREAD * cells.shares[[0, -1]] + 1e-9)),
+    )
+    return np.c_[np.zeros((len(rows), count)), rows], -TAIL_DOUBT * (np.arange(len(rows)) < len(tails))
 
 
-def evaluate(cells: Cells, means: Floats, sigmas: Floats, prior: Floats, guess: Floats) -> Trial:
-    """Solve for the weights by non-negative least squares, with the noise of the shares in `guess`."""
+def evaluate(cells: Cells, levels: Floats, widths: Floats, prior: Floats, aims: Floats) -> Trial:
+    """Solve for the weights by non-negative least squares."""
     with importing:
         from scipy.optimize import nnls
 
-    order = means.argsort()
-    means, sigmas = means[order], sigmas[order]
-    count, plan, rows = len(means), layout(len(means)), len(cells.whiten)
-    z, widths = standardized(cells.edges, means, sigmas)
+    count, plan, rows = len(levels), layout(len(levels)), len(cells.whiten)
+    centres, noise, widening = plan.maps @ np.concatenate([levels, widths])
+    deviations = np.hypot(noise, widening)[:, None]
+    z = (cells.edges[1:-1] - centres[:, None]) / deviations
     columns = np.concatenate([(plan.parts @ masses(z)).T, cells.piles], axis=1)
-    whiten = cells.whiten / np.sqrt(cells.expected(guess))
-    design = np.concatenate([whiten @ columns, prior])
-    target = np.concatenate([whiten @ cells.shares, np.zeros(len(prior))])
+    design = np.concatenate([cells.whiten @ columns, prior])
+    target = np.concatenate([cells.whiten @ cells.shares, aims])
     # A phase that has strayed from the data would be scaled up without bound.
-    design[:, np.abs(columns[cells.present]).sum(axis=0) < 0.01] = 0
+    design[:, cells.present @ columns < 0.01] = 0
     solution = nnls(design, target, maxiter=50 * design.shape[1])[0]
-    weights, shares = solution[: len(plan.parts)] @ plan.parts, (columns @ solution).clip(0)
+    weights = solution[:-2] @ plan.parts
 
-    density = np.exp(-0.5 * np.minimum(z * z, 100)) * (weights[:, None] / widths / math.sqrt(2 * math.pi))
-    by_sigma = (plan.mix * sigmas * (plan.mix @ sigmas)[:, None] / widths).T
+    density = np.exp(-0.5 * np.minimum(z * z, 100)) * (weights[:, None] / deviations / math.sqrt(2 * math.pi))
+    wider = (noise[:, None] * plan.maps[1] + widening[:, None] * plan.maps[2]) / deviations
     slopes = np.zeros((len(design), 2 * count))
-    slopes[:rows] = whiten @ between(-np.concatenate([plan.mix.T @ density, by_sigma @ (density * z)]), 0).T
+    slopes[:rows] = cells.whiten @ between(-plan.maps[0].T @ density - wider.T @ (density * z), 0).T
+    slopes[:, count:] *= widths
     # Kaufman's variable projection: the weights take up whatever part of a step they can.
     active = design[:, solution > 0]
     gram = active.T @ active
     slopes -= active @ np.linalg.solve(gram + np.diag(1e-10 * gram.diagonal()), active.T @ slopes)
 
     spread = (np.eye(count) - 1 / count) / WIDTH_SPREAD
-    residuals = np.concatenate([design @ solution - target, spread @ np.log(sigmas)])
+    residuals = np.concatenate([design @ solution - target, spread @ np.log(widths)])
     return Trial(
-        means=means,
-        sigmas=sigmas,
+        levels=levels,
+        widths=widths,
         weights=weights,
-        shares=shares,
-        piled=float(solution[len(plan.parts) :].sum()),
-        cost=cells.deviance(shares) + float(residuals[rows:] @ residuals[rows:]),
+        shares=(columns @ solution).clip(0),
+        piled=solution[-2:],
+        cost=float(residuals @ residuals - aims @ aims),
         residuals=residuals,
         jacobian=np.concatenate([slopes, np.concatenate([0 * spread, spread], axis=1)]),
     )
 
 
-def descend(cells: Cells, means: Floats, sigmas: Floats, fractions: Floats, steps: int) -> Trial:
-    """Levenberg–Marquardt in the means and the logarithms of the widths. O(steps · phases⁴ · cells)."""
-    count, prior = len(means), bridge_prior(fractions, cells.piles.shape[1])
-    first = evaluate(cells, means, sigmas, prior, cells.shares)
-    best, damping = evaluate(cells, means, sigmas, prior, first.shares), 1e-3
-    for _ in range(steps):
-        # In units of its own width, a step in a mean is comparable with one in a logarithm.
-        units = np.concatenate([best.sigmas, np.ones(count)])
-        jacobian = best.jacobian * units
-        normal = jacobian.T @ jacobian
-        ridge = damping * (normal.diagonal().mean() + 1) * np.eye(2 * count)
-        step = -np.linalg.solve(normal + ridge, jacobian.T @ best.residuals)
-        step *= units / max(1, np.abs(step).max())
-        sigmas = (best.sigmas * np.exp(step[count:])).clip(NARROWEST, np.ptp(cells.edges))
-        # A phase must show in the unclipped cells, or it could hide in a pile of padding.
-        means = (best.means + step[:count]).clip(cells.edges[1] - sigmas, cells.edges[-2] + sigmas)
-        trial = evaluate(cells, means, sigmas, prior, best.shares)
-        gain = best.cost - trial.cost
-        best, damping = (trial, max(damping / 10, 1e-12)) if gain > 0 else (best, max(damping * 10, 1e-4))
-        if abs(gain) < 0.001 * (best.cost + 1):
-            break
-    return best
+def descend(cells: Cells, start: Start, steps: int) -> Trial:
+    """SciPy's trust-region least squares in the levels and log widths. O(steps · phases⁴ · cells)."""
+    with importing:
+        from scipy.optimize import least_squares
+
+    count, prior = len(start.levels), priors(cells, start)
+    low = np.r_[cells.edges[0] - BEYOND * start.widths, np.full(count, math.log(NARROWEST))]
+    high = np.r_[cells.edges[-1] + BEYOND * start.widths, np.full(count, math.log(np.ptp(cells.edges)))]
+    low[: len(start.limits)], high[: len(start.limits)] = start.limits.T
+    origin = np.r_[start.levels, np.log(start.widths)].clip(low, high)
+    # In units of its own width, a step in a level is comparable with one in a logarithm.
+    free, units = low < high, np.r_[start.widths, np.ones(count)]
+
+    @lru_cache(2)
+    def trial(*step: float) -> Trial:
+        point = origin.copy()
+        point[free] += units[free] * step
+        return evaluate(cells, point[:count], np.exp(point[count:]), *prior)
+
+    found = least_squares(
+        lambda step: trial(*step).residuals,
+        np.zeros(free.sum()),
+        lambda step: (trial(*step).jacobian * units)[:, free],
+        bounds=(((low - origin) / units)[free], ((high - origin) / units)[free]),
+        method="dogbox",
+        ftol=TOLERANCE,
+        max_nfev=steps,
+    )
+    return trial(*found.x)

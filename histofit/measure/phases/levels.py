@@ -50,21 +50,24 @@ def _sags(counts: Floats) -> bool:
     return bool(fifths[1:-1].max() <= HUMP * min(fifths[0], fifths[-1]) + HUMP_NOISE)
 
 
-def lever_rule(counts: Floats, x: Floats, levels: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+def lever_rule(
+    counts: Floats, x: Floats, levels: Floats, count: int, kept: Bools
+) -> tuple[Floats, Floats, Floats]:
     """Means, widths and components of `count` phases made of the `levels`, which are among `x`.
 
     A pixel between two levels counts for each by its nearness. Where there are more levels than
-    phases, the neighbours whose merging adds the least variance are merged.
+    phases, the neighbours whose merging adds the least variance are merged. Two levels that are `kept`
+    never join.
     """
     components = np.array([counts * np.interp(x, levels, own) for own in np.eye(len(levels))])
     pixels, means, scatter = components.sum(axis=1), levels.copy(), np.zeros(len(levels))
     while len(means) > count:
         added = np.diff(means) ** 2 * pixels[:-1] * pixels[1:] / (pixels[:-1] + pixels[1:])
-        i = int(added.argmin())
+        i = int(np.where(kept[:-1] & kept[1:], np.inf, added).argmin())
         scatter[i] += added[i]
         starts = np.delete(np.arange(len(means)), i + 1)
         components, moments, scatter, pixels = (
             np.add.reduceat(part, starts) for part in (components, pixels * means, scatter, pixels)
         )
-        means = moments / pixels
+        means, kept = moments / pixels, np.logical_or.reduceat(kept, starts)
     return means, np.sqrt(scatter / pixels), components

@@ -1,111 +1,103 @@
-"""Where the phase fit starts from, and how many phases it settles on."""
+"""How many phases the fit settles on."""
 
-from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from histofit.arrays import Floats
 from histofit.measure.phases.cells import TRUSTED_PIXELS, Cells
-from histofit.measure.phases.descent import Trial, descend
+from histofit.measure.phases.descent import Start, Trial, descend
 from histofit.measure.phases.mixture import contrast_to_noise
+from histofit.measure.phases.starts import even, first_start, further
 
 MOST_PHASES = 8
-#: The largest misfit at which the model still describes a histogram.
-FAIR_MISFIT = 0.0175
-#: Neighbours with less contrast-to-noise describe one skewed peak.
-LEAST_CONTRAST = 2
+#: Neighbours with less contrast-to-noise describe one skewed peak. A shoulder must clear it with room to spare.
+LEAST_CONTRAST, SHOULDER_CONTRAST = 2.0, 2.3
 LEAST_FRACTION = 0.0002
-#: The Levenberg–Marquardt steps that each start gets, and that the best of them goes on for.
-TRIAL_STEPS, FINAL_STEPS = 4, 20
-#: What a further phase must divide the cost by. A model that is far off takes any real help; a near one must
-#: not chase the shape of its peaks.
-GAIN_WHEN_FAR, GAIN_WHEN_NEAR, FAR_MISFIT = 1.3, 2, 4 * FAIR_MISFIT
+#: The evaluations that each start gets, and that the best of them goes on for.
+TRIAL_STEPS, FINAL_STEPS = 3, 20
+#: What each phase with no peak must divide the cost by.
+GAIN = 2.0
 #: The cost, for each pixel, of a model that is off by under 2% in each cell. No gain below it counts.
 CLOSE_ENOUGH = 0.0003
-#: A start from the density to this power finds the small phases.
-FLATTENING = 0.4
-#: A phase is cut in two at this many of its widths to either side.
-SPLIT = 0.7
+#: A shoulder is inferred from shape alone. So the model must then be right, to this many times the cost of
+#: chance, unless without it the misfit is hopeless.
+CLOSE, HOPELESS = 2, 0.07
+#: Shoulders may pay only together, so up to this many are tried while each divides the cost by this much.
+LOOK_AHEAD, PROMISING = 3, 1.3
+#: A phase with no peak lies this many of the widest phase's widths from any other. Nearer, it is a tail.
+APART = 2.2
+#: An end pile is a phase if no tail explains these shares of it, and of all pixels.
+UNEXPLAINED, LEAST_PILE = 0.5, 0.001
 
 
-def partition(cells: Cells, count: int, power: float) -> tuple[Floats, Floats]:
-    """The means and pooled width of the best k-means classes of density^power.
-
-    A power below 1 favours small phases. By dynamic programming, O(count · cells²).
-    """
-    x, widths = cells.centers, np.diff(cells.edges)
-    density = cells.shares / widths
-    # A pile at an end would claim a class of its own.
-    density[[0, -1]] = np.minimum(density[[0, -1]], density[1:-1].max())
-    mass = density**power * widths + 1e-12
-    n, first = np.r_[0, np.cumsum(mass)], np.r_[0, np.cumsum(mass * x)]
-    held = n - n[:, None]
-    gain = np.where(held > 0, (first - first[:, None]) ** 2 / np.maximum(held, 1e-15), -np.inf)
-    best, choices = gain[0], []
-    for _ in range(count - 1):
-        totals = best[:, None] + gain
-        best = totals.max(axis=0)
-        choices.append(totals.argmax(axis=0))
-    bounds = [len(x)]
-    for choice in reversed(choices):
-        bounds.insert(0, choice[bounds[0]])
-    bounds.insert(0, 0)
-    means = np.diff(first[bounds]) / np.diff(n[bounds])
-    variance = mass @ (x - np.repeat(means, np.diff(bounds))) ** 2 / n[-1]
-    return means, np.full(count, max(0.8 * np.sqrt(variance), 0.5))
-
-
-def starts(cells: Cells, fewer: Trial | None) -> Iterator[tuple[Floats, Floats]]:
-    """Means and widths for one phase more than `fewer` has."""
-    if fewer is None:
-        yield partition(cells, 1, 1)
-        return
-    count = len(fewer.means) + 1
-    yield partition(cells, count, 1)
-    yield partition(cells, count, FLATTENING)
-    means, sigmas = fewer.means, fewer.sigmas
-    errors = (np.sqrt(cells.shares) - np.sqrt(fewer.shares)) * cells.present
-    # A new phase where the most pixels are unexplained.
-    place = cells.centers[np.convolve(errors, np.ones(3), "same").argmax()]
-    yield np.append(means, place), np.append(sigmas, sigmas.min())
-    # The phase that fits worst, cut in two.
-    own = fewer.components(cells.edges)
-    worst = (own / (own.sum(axis=0) + 1e-12) @ errors**2).argmax()
-    halves = np.arange(count - 1) == worst
-    yield (
-        np.append(means - SPLIT * sigmas * halves, means[worst] + SPLIT * sigmas[worst]),
-        np.append(sigmas * (1 - 0.5 * halves), 0.5 * sigmas[worst]),
-    )
-
-
-def grow(cells: Cells, fewer: Trial | None) -> Trial:
-    """The best fit with one phase more: a few steps from each start, then the leader to its end."""
-    trials = [
-        descend(cells, means, sigmas, np.full(len(means), 1 / len(means)), steps=TRIAL_STEPS)
-        for means, sigmas in starts(cells, fewer)
-    ]
-    leader = min(trials, key=lambda trial: trial.cost * (1 if distinct(trial) else 2))
-    return descend(cells, leader.means, leader.sigmas, leader.fractions, steps=FINAL_STEPS)
-
-
-def distinct(fit: Trial) -> bool:
+def distinct(fit: Trial, contrast: float = LEAST_CONTRAST) -> bool:
     """Whether each phase has pixels and stands apart."""
+    means, sigmas = fit.moments
+    order = means.argsort()
     return bool(
         fit.fractions.min() > LEAST_FRACTION
-        and (contrast_to_noise(fit.means, fit.sigmas) > LEAST_CONTRAST).all()
+        and (contrast_to_noise(means[order], sigmas[order]) > contrast).all()
     )
 
 
-def search(cells: Cells, count: int | None) -> Trial:
-    """Add one phase at a time, up to `count`; without one, for as long as it pays."""
-    best = fit = grow(cells, None)
-    floor = len(cells.shares) + CLOSE_ENOUGH * min(cells.pixels, TRUSTED_PIXELS)
-    for phases in range(2, min(count or MOST_PHASES, len(cells.shares)) + 1):
-        added, misfit = phases - len(best.means), cells.misfit(best.shares, best.piled)
-        if not count and added > 2 and misfit <= FAIR_MISFIT:
-            break
-        fit = grow(cells, fit)
-        needed = GAIN_WHEN_FAR if misfit > FAR_MISFIT else GAIN_WHEN_NEAR
-        if count or (distinct(fit) and best.cost + floor > needed**added * (fit.cost + floor)):
+def settle(cells: Cells, starts: list[Start]) -> Trial:
+    """A few steps from each start, then the leader to its end, with priors that fit its fractions."""
+    trials = [descend(cells, start, TRIAL_STEPS) for start in starts]
+    leader = min(trials, key=lambda trial: trial.cost * (1 if distinct(trial) else 2))
+    return descend(
+        cells, Start(leader.levels, leader.widths, leader.fractions, starts[0].limits), FINAL_STEPS
+    )
+
+
+def saturated(cells: Cells, fit: Trial, end: int) -> bool:
+    """Whether the pile at an end, 0 or −1, is a phase that `fit` lacks: too far or too large for a tail."""
+    inner = -2 if end else 1
+    distance = abs(fit.levels.clip(*cells.centers[[0, -1]]) - cells.centers[end]).min()
+    # The bins that the pile would fill at the height beside it.
+    length = cells.shares[end] * np.diff(cells.edges)[inner] / (cells.shares[inner] + 1 / cells.pixels)
+    unexplained = fit.piled[end] > max(UNEXPLAINED * cells.shares[end], LEAST_PILE)
+    return bool(unexplained and distance > 0 and max(distance, length) > APART * fit.moments[1].max())
+
+
+def crowded(fit: Trial) -> int:
+    """How many pairs of neighbours would be one peak if they were as wide as some other phase."""
+    means, sigmas = fit.moments
+    pairs = map(list, pairwise(means.argsort()))
+    return sum(np.ptp(means[pair]) < APART * np.delete(sigmas, pair).max(initial=0) for pair in pairs)
+
+
+def borne_out(cells: Cells, fewer: Trial, more: Trial) -> bool:
+    """Whether a further phase with no peak of its own is a shoulder that no tail and no noise explains."""
+    gains = gain(cells, fewer, more) > GAIN ** (len(more.levels) - len(fewer.levels))
+    telling = more.cost < CLOSE * chance(cells) or cells.misfit(fewer.shares, 0) > HOPELESS
+    return bool(gains and telling and crowded(more) <= crowded(fewer) and distinct(more, SHOULDER_CONTRAST))
+
+
+def gain(cells: Cells, fewer: Trial, more: Trial) -> float:
+    return (fewer.cost + chance(cells)) / (more.cost + chance(cells))
+
+
+def chance(cells: Cells) -> float:
+    """The cost that noise and harmless errors of shape leave to a model that is right."""
+    return len(cells.shares) + CLOSE_ENOUGH * min(cells.pixels, TRUSTED_PIXELS)
+
+
+def search(cells: Cells, count: int | None, seeds: Floats, locked: Floats) -> Trial:
+    """A phase for each peak, then each saturated pile, then each shoulder; or as many as `count`."""
+    most = max(min(count or MOST_PHASES, len(cells.shares)), len(seeds) + len(locked))
+    start = first_start(cells, most, seeds, locked)
+    best = settle(cells, [start])
+    for end, outward in ((-1, 1), (0, -1)):
+        if len(best.levels) < most and not cells.padded[end] and saturated(cells, best, end):
+            width = best.widths.mean()
+            levels = np.append(best.levels, cells.centers[end] + outward * width)
+            best = settle(cells, [even(levels, np.append(best.widths, width), start.limits)])
+    fit = best
+    while len(fit.levels) < most and (count or fit.cost > (GAIN - 1) * chance(cells)):
+        fewer, fit = fit, settle(cells, list(further(cells, fit, start.limits)))
+        if count or borne_out(cells, best, fit):
             best = fit
+        elif gain(cells, fewer, fit) < PROMISING or len(fit.levels) - len(best.levels) >= LOOK_AHEAD:
+            break
     return best

@@ -2,7 +2,13 @@
 
 from histofit.counting.histogram import Histogram
 from histofit.measure.peaks import Extrema
-from histofit.measure.thresholds.two_classes import explained, foot_of_tail, leaning_otsu, splits_a_peak, through_peak
+from histofit.measure.thresholds.two_classes import (
+    explained,
+    foot_of_tail,
+    leaning_otsu,
+    splits_a_peak,
+    through_peak,
+)
 from histofit.measure.thresholds.valleys import SLIVER, valley_cuts
 
 #: A real valley is below this share of the lower peak beside it. That of a sandstone's pores is near 0.5;
@@ -25,4 +31,6 @@ def choose_cuts(histogram: Histogram, extrema: Extrema, most: int) -> tuple[list
         return [cut], "No clear valley parts the classes, so this is the best cut into two."
     if (foot := foot_of_tail(counts)) is not None:
         return [foot], "The curve has one peak with a tail, and is cut where the tail begins."
-    return [through_peak(counts)], "No clear valley: the best cut into two goes through a peak, so the classes overlap."
+    return [
+        through_peak(counts)
+    ], "No clear valley: the best cut into two goes through a peak, so the classes overlap."
