@@ -60,7 +60,7 @@ class Phases(Options):
             object.__setattr__(self, name, intensities(name, getattr(self, name)))
         if len(self.placed) > MOST_PHASES:
             raise HistofitError(
-                f"Phases seeds and locked must be at most {MOST_PHASES} numbers in all, not {len(self.placed)}."
+                f"Phases seeds and locked must be at most {MOST_PHASES} numbers, not {len(self.placed)}."
             )
 
     @property

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from histofit.arrays import Floats
+from histofit.arrays import Bools, Floats
 from histofit.machine import importing
 from histofit.measure.phases.cells import Cells
 from histofit.measure.phases.mixture import TAILS, Mixture, between, layout, masses
@@ -43,7 +43,7 @@ class Start:
     levels: Floats
     widths: Floats
     fractions: Floats
-    #: Placed phases × 2: the least and the greatest level of each. They are equal if it is locked.
+    #: The least and the greatest level of each of the first phases. They are equal if it is locked.
     limits: Floats
 
 
@@ -84,11 +84,12 @@ def priors(cells: Cells, start: Start) -> tuple[Floats, Floats]:
         np.vstack([np.kron(own - 1, [1, 1]) / BRIDGE_SPREAD, np.kron(own, [1, -1]) / LEAN_SPREAD]),
         np.diag(~cells.padded / (PILE_SPREAD * cells.shares[[0, -1]] + 1e-9)),
     )
-    return np.c_[np.zeros((len(rows), count)), rows], -TAIL_DOUBT * (np.arange(len(rows)) < len(tails))
+    aims = np.where(np.arange(len(rows)) < len(tails), -TAIL_DOUBT, 0.0)
+    return np.c_[np.zeros((len(rows), count)), rows], aims
 
 
-def evaluate(cells: Cells, levels: Floats, widths: Floats, prior: Floats, aims: Floats) -> Trial:
-    """Solve for the weights by non-negative least squares."""
+def evaluate(cells: Cells, levels: Floats, widths: Floats, prior: Floats, aims: Floats, used: Bools) -> Trial:
+    """Solve for the weights of the `used` parts and piles by non-negative least squares."""
     with importing:
         from scipy.optimize import nnls
 
@@ -100,8 +101,11 @@ def evaluate(cells: Cells, levels: Floats, widths: Floats, prior: Floats, aims: 
     design = np.concatenate([cells.whiten @ columns, prior])
     target = np.concatenate([cells.whiten @ cells.shares, aims])
     # A phase that has strayed from the data would be scaled up without bound.
-    design[:, cells.present @ columns < 0.01] = 0
-    solution = nnls(design, target, maxiter=50 * design.shape[1])[0]
+    used = used & (cells.present @ columns > 0.01)
+    solution = np.zeros(len(used))
+    if used.any():
+        needed = design[:, used].any(axis=1)
+        solution[used] = nnls(design[needed][:, used], target[needed], maxiter=50 * len(used))[0]
     weights = solution[:-2] @ plan.parts
 
     density = np.exp(-0.5 * np.minimum(z * z, 100)) * (weights[:, None] / deviations / math.sqrt(2 * math.pi))
@@ -128,12 +132,14 @@ def evaluate(cells: Cells, levels: Floats, widths: Floats, prior: Floats, aims: 
     )
 
 
-def descend(cells: Cells, start: Start, steps: int) -> Trial:
+def descend(cells: Cells, start: Start, steps: int, tails: bool) -> Trial:
     """SciPy's trust-region least squares in the levels and log widths. O(steps · phases⁴ · cells)."""
     with importing:
         from scipy.optimize import least_squares
 
     count, prior = len(start.levels), priors(cells, start)
+    used = np.ones(prior[0].shape[1], bool)
+    used[count : count + TAILS * count] = tails
     low = np.r_[cells.edges[0] - BEYOND * start.widths, np.full(count, math.log(NARROWEST))]
     high = np.r_[cells.edges[-1] + BEYOND * start.widths, np.full(count, math.log(np.ptp(cells.edges)))]
     low[: len(start.limits)], high[: len(start.limits)] = start.limits.T
@@ -145,7 +151,7 @@ def descend(cells: Cells, start: Start, steps: int) -> Trial:
     def trial(*step: float) -> Trial:
         point = origin.copy()
         point[free] += units[free] * step
-        return evaluate(cells, point[:count], np.exp(point[count:]), *prior)
+        return evaluate(cells, point[:count], np.exp(point[count:]), *prior, used)
 
     found = least_squares(
         lambda step: trial(*step).residuals,

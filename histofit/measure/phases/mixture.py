@@ -24,7 +24,7 @@ REACH = 2.2
 NEAR_TAILS = (1.2, 2.2)
 #: The scale of the far tail, in the mean width of all phases, as fringes and streaks come from other materials.
 FAR_TAIL = 3.5
-#: A tail's nodes lie at these multiples of its scale, and stand for the stretches of this length around them.
+#: A tail's nodes lie at these multiples of its scale, a step apart.
 TAIL_NODES, TAIL_STEP = np.array([0.4, 1.2, 2.0]), 0.8
 #: Nodes farther apart than the noise is wide would ripple, so they are widened by this share of their step.
 OVERLAP = 0.45
@@ -123,7 +123,8 @@ class Mixture:
         """
         cuts, (means, _) = [], self.moments
         for pair in map(list, pairwise(means.argsort())):
-            edges = np.linspace(*means[pair].clip(low, high), 202)
+            start, stop = means[pair].clip(low, high)
+            edges = np.linspace(start, stop, 202)
             lower, upper = self.components(edges)[pair]
             lead = np.cumsum(lower - upper)[:-1]
             # Across an empty valley every cut is as good, and the middle one is taken.

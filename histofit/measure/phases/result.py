@@ -137,7 +137,7 @@ def from_mixture(method: "Phases", data: Binned, piles: Piles, cells: Cells, fit
 
 
 def drawn(cells: Cells, fit: Trial, bins: int) -> Floats:
-    """Phases × bins, in pixels. A clipped tail is drawn in its pile, and one that was cut off is not drawn."""
+    """Phases × bins, in pixels. A clipped tail is drawn in its pile; one that was cut off is not drawn."""
     runs_on = cells.present[[0, -1]] & ~cells.piles.any(axis=0)
     first, last = np.where(runs_on, [0, bins - 1], cells.ends)
     shares = fit.components(np.arange(first - 1, last + 3) - 0.5)

@@ -8,24 +8,21 @@ from histofit.arrays import Floats
 from histofit.measure.phases.cells import TRUSTED_PIXELS, Cells
 from histofit.measure.phases.descent import Start, Trial, descend
 from histofit.measure.phases.mixture import contrast_to_noise
-from histofit.measure.phases.starts import even, first_start, further
+from histofit.measure.phases.starts import first_start, further, with_pile
 
 MOST_PHASES = 8
-#: Neighbours with less contrast-to-noise describe one skewed peak. A shoulder must clear it with room to spare.
-LEAST_CONTRAST, SHOULDER_CONTRAST = 2.0, 2.3
+#: Neighbours with less contrast-to-noise are in doubt, and with less still they describe one skewed peak.
+LEAST_CONTRAST, SHOULDER_CONTRAST = 2.0, 1.5
 LEAST_FRACTION = 0.0002
 #: The evaluations that each start gets, and that the best of them goes on for.
 TRIAL_STEPS, FINAL_STEPS = 3, 20
 #: What each phase with no peak must divide the cost by.
-GAIN = 2.0
+GAIN = 2.5
 #: The cost, for each pixel, of a model that is off by under 2% in each cell. No gain below it counts.
 CLOSE_ENOUGH = 0.0003
-#: A shoulder is inferred from shape alone. So the model must then be right, to this many times the cost of
-#: chance, unless without it the misfit is hopeless.
-CLOSE, HOPELESS = 2, 0.07
 #: Shoulders may pay only together, so up to this many are tried while each divides the cost by this much.
 LOOK_AHEAD, PROMISING = 3, 1.3
-#: A phase with no peak lies this many of the widest phase's widths from any other. Nearer, it is a tail.
+#: A shoulder or a pile within this many of the image's largest widths of a phase is part of that phase.
 APART = 2.2
 #: An end pile is a phase if no tail explains these shares of it, and of all pixels.
 UNEXPLAINED, LEAST_PILE = 0.5, 0.001
@@ -42,12 +39,14 @@ def distinct(fit: Trial, contrast: float = LEAST_CONTRAST) -> bool:
 
 
 def settle(cells: Cells, starts: list[Start]) -> Trial:
-    """A few steps from each start, then the leader to its end, with priors that fit its fractions."""
-    trials = [descend(cells, start, TRIAL_STEPS) for start in starts]
+    """A few steps from each start, then the leader to its end, with priors that fit its fractions.
+
+    Only the leader has tails. From a rough start they would stand in for a core that is too narrow.
+    """
+    trials = [descend(cells, start, TRIAL_STEPS, tails=False) for start in starts]
     leader = min(trials, key=lambda trial: trial.cost * (1 if distinct(trial) else 2))
-    return descend(
-        cells, Start(leader.levels, leader.widths, leader.fractions, starts[0].limits), FINAL_STEPS
-    )
+    onward = Start(leader.levels, leader.widths, leader.fractions, starts[0].limits)
+    return descend(cells, onward, FINAL_STEPS, tails=True)
 
 
 def saturated(cells: Cells, fit: Trial, end: int) -> bool:
@@ -57,7 +56,10 @@ def saturated(cells: Cells, fit: Trial, end: int) -> bool:
     # The bins that the pile would fill at the height beside it.
     length = cells.shares[end] * np.diff(cells.edges)[inner] / (cells.shares[inner] + 1 / cells.pixels)
     unexplained = fit.piled[end] > max(UNEXPLAINED * cells.shares[end], LEAST_PILE)
-    return bool(unexplained and distance > 0 and max(distance, length) > APART * fit.moments[1].max())
+    far, large = np.array([distance, length]) > APART * fit.moments[1].max()
+    if far and large:
+        return bool(cells.shares[end] > LEAST_PILE)
+    return bool((far or large) and unexplained and distance > 0)
 
 
 def crowded(fit: Trial) -> int:
@@ -67,11 +69,19 @@ def crowded(fit: Trial) -> int:
     return sum(np.ptp(means[pair]) < APART * np.delete(sigmas, pair).max(initial=0) for pair in pairs)
 
 
+def bulging(fit: Trial) -> bool:
+    """Whether each phase lies under a peak or a shoulder: the curve bends down within a width of its mean."""
+    return all(
+        (np.diff(fit.components(mean + sigma * np.linspace(-1.5, 1.5, 14)).sum(axis=0)[1:-1], 2) < 0).any()
+        for mean, sigma in zip(*fit.moments, strict=True)
+    )
+
+
 def borne_out(cells: Cells, fewer: Trial, more: Trial) -> bool:
-    """Whether a further phase with no peak of its own is a shoulder that no tail and no noise explains."""
-    gains = gain(cells, fewer, more) > GAIN ** (len(more.levels) - len(fewer.levels))
-    telling = more.cost < CLOSE * chance(cells) or cells.misfit(fewer.shares, 0) > HOPELESS
-    return bool(gains and telling and crowded(more) <= crowded(fewer) and distinct(more, SHOULDER_CONTRAST))
+    """Whether the further phases, which have no clear peaks, are shoulders that no tail or noise explains."""
+    each = gain(cells, fewer, more) ** (1 / (len(more.levels) - len(fewer.levels)))
+    apart = distinct(more, SHOULDER_CONTRAST) and crowded(more) <= crowded(fewer)
+    return bool(each > GAIN and apart and bulging(more))
 
 
 def gain(cells: Cells, fewer: Trial, more: Trial) -> float:
@@ -85,17 +95,17 @@ def chance(cells: Cells) -> float:
 
 def search(cells: Cells, count: int | None, seeds: Floats, locked: Floats) -> Trial:
     """A phase for each peak, then each saturated pile, then each shoulder; or as many as `count`."""
-    most = max(min(count or MOST_PHASES, len(cells.shares)), len(seeds) + len(locked))
+    placed = len(seeds) + len(locked)
+    most = max(min(count or MOST_PHASES, len(cells.shares)), placed)
     start = first_start(cells, most, seeds, locked)
     best = settle(cells, [start])
-    for end, outward in ((-1, 1), (0, -1)):
+    for end in (-1, 0):
         if len(best.levels) < most and not cells.padded[end] and saturated(cells, best, end):
-            width = best.widths.mean()
-            levels = np.append(best.levels, cells.centers[end] + outward * width)
-            best = settle(cells, [even(levels, np.append(best.widths, width), start.limits)])
+            start = with_pile(cells, best, start.limits, end)
+            best = descend(cells, start, FINAL_STEPS, tails=True)
     fit = best
     while len(fit.levels) < most and (count or fit.cost > (GAIN - 1) * chance(cells)):
-        fewer, fit = fit, settle(cells, list(further(cells, fit, start.limits)))
+        fewer, fit = fit, settle(cells, list(further(cells, fit, start.limits[:placed])))
         if count or borne_out(cells, best, fit):
             best = fit
         elif gain(cells, fewer, fit) < PROMISING or len(fit.levels) - len(best.levels) >= LOOK_AHEAD:

@@ -20,7 +20,7 @@ HALF_WIDTH = 1.18
 FLATTENING = 0.4
 #: A phase is cut in two at this many of its widths to either side.
 SPLIT = 0.7
-#: A seed is one noisy pixel, so its phase may settle this many widths from it.
+#: A phase may settle this many widths from its peak or pile, or from its seed, which is one noisy pixel.
 LEASH = 2.0
 
 
@@ -86,12 +86,21 @@ def first_start(cells: Cells, most: int, seeds: Floats, locked: Floats) -> Start
     placed = np.r_[locked, seeds]
     distances = abs(placed[:, None] - places) / widths
     nearest = distances.argmin(axis=1)
-    leash = LEASH * widths[nearest] * (np.arange(len(placed)) >= len(locked))
     unclaimed = ~np.isin(np.arange(len(places)), nearest[distances.min(axis=1) < LEASH])
-    return even(
-        np.r_[placed, places[unclaimed]][:most],
-        np.r_[widths[nearest], widths[unclaimed]][:most],
-        np.c_[placed - leash, placed + leash],
+    levels, widths = np.r_[placed, places[unclaimed]][:most], np.r_[widths[nearest], widths[unclaimed]][:most]
+    leash = LEASH * widths * (np.arange(len(levels)) >= len(locked))
+    return even(levels, widths, np.c_[levels - leash, levels + leash])
+
+
+def with_pile(cells: Cells, fit: Trial, limits: Floats, end: int) -> Start:
+    """`fit` and a phase that is saturated at an end, 0 or −1."""
+    width = fit.widths.mean()
+    level = cells.centers[end] + (width if end else -width)
+    return Start(
+        np.append(fit.levels, level),
+        np.append(fit.widths, width),
+        np.append(fit.fractions, cells.shares[end]),
+        np.vstack([limits, level + LEASH * width * np.array([-1, 1])]),
     )
 
 
