@@ -2,14 +2,11 @@
 
 import dataclasses
 import itertools
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-import numpy as np
-
-from histofit.arrays import Array, Bools
+from histofit.arrays import Bools
 from histofit.errors import HistofitError
 from histofit.formats import Image
 from histofit.pixels.channels import Channel, find_channel
@@ -82,24 +79,6 @@ class Selection:
             bounds = self.region.bounds
             found = filter(None, (piece.within(*bounds) for piece in found))
         return in_parallel(run, self._with_stencils(found, progress), self.size)
-
-    def sweep(self, work: Callable[[Array], R], excluded: Counter[str], progress: Progress) -> Iterator[R]:
-        """Calls `work` with flat runs of the selected values, and adds up the rest in `excluded`."""
-
-        def run(piece: Piece, spared: dict[str, Bools]) -> tuple[R, dict[str, int]]:
-            values = piece.values[..., 0]
-            # A pixel is outside the region until a piece brings it.
-            kept, left, lost = None, values.size, Counter({OUTSIDE: -values.size})
-            for reason, mask in spared.items():
-                kept = mask if kept is None else kept & mask
-                before, left = left, int(np.count_nonzero(kept))
-                lost[reason] += before - left
-            return work(values.ravel("K") if left == values.size else values[kept]), lost
-
-        excluded[OUTSIDE] += self.size
-        for result, lost in self.map(run, progress, crop=True):
-            excluded.update(lost)
-            yield result
 
     def _pieces(self, progress: Progress) -> Iterator[Piece]:
         if self.preparation and not self.held and any(self.sizes(progress)):

@@ -45,7 +45,8 @@ class Table(QTableWidget):
                 self._reshape(figures)
             for index, line in enumerate(figures.rows):
                 if not same_shape or line != before.rows[index]:
-                    self._fill(index, line, not same_shape or line.colour != before.rows[index].colour)
+                    recolour = not same_shape or line.colour != before.rows[index].colour
+                    self._fill(index, line, recolour=recolour)
             if figures.rows:
                 widest = max(self.fontMetrics().horizontalAdvance(row.texts[0]) for row in figures.rows)
                 self.setColumnWidth(0, min(widest + (34 if figures.rows[0].colour else 50), WIDEST_NAME))
