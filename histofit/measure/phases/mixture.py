@@ -20,9 +20,9 @@ from histofit.machine import importing
 #: A bridge has this many nodes, for z from −REACH to REACH. Farther out, pixels pass for pure.
 NODES = 10
 REACH = 2.2
-#: The scales of the near tails, in their phase's widths: for lean, and for shading and heavy-tailed noise.
+#: The scales of the near tails, in their phase's widths: one for lean, one for shading and heavy noise.
 NEAR_TAILS = (1.2, 2.2)
-#: The scale of the far tail, in the mean width of all phases, as fringes and streaks come from other materials.
+#: The scale of the far tail, in the mean width of all phases, as fringes come from other materials.
 FAR_TAIL = 3.5
 #: A tail's nodes lie at these multiples of its scale, a step apart.
 TAIL_NODES, TAIL_STEP = np.array([0.4, 1.2, 2.0]), 0.8

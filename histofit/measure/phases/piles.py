@@ -42,6 +42,12 @@ def sort_piles(artefacts: Artefacts, black: bool, claimed: Bools) -> Piles:
         strays = inwards[:end].sum() <= STRAYS * inwards[end]
         if not piles[end] or not (strays or end - beyond[0] <= RINGING * len(counts)):
             continue
+        if not strays:
+            # As much of it lies on the inner side.
+            inner = 2 * end - beyond
+            rung = np.minimum(inwards[beyond], inwards[inner])
+            inwards[inner] -= rung
+            inwards[end] += rung.sum()
         most = inwards[end] > counts.sum() / 2
         padded[side] = flags[end] and (padded[side] or most)
         doubtful |= bool(padded[side] and not most)

@@ -22,8 +22,8 @@ GAIN = 2.5
 CLOSE_ENOUGH = 0.0003
 #: Shoulders may pay only together, so up to this many are tried while each divides the cost by this much.
 LOOK_AHEAD, PROMISING = 3, 1.3
-#: A shoulder or a pile within this many of the image's largest widths of a phase is part of that phase.
-APART = 2.2
+#: In the image's largest widths: how near a shoulder is to be part of a phase, and how far a tail reaches.
+APART, TAIL_REACH = 2.2, 4.0
 #: An end pile is a phase if no tail explains these shares of it, and of all pixels.
 UNEXPLAINED, LEAST_PILE = 0.5, 0.001
 
@@ -56,7 +56,8 @@ def saturated(cells: Cells, fit: Trial, end: int) -> bool:
     # The bins that the pile would fill at the height beside it.
     length = cells.shares[end] * np.diff(cells.edges)[inner] / (cells.shares[inner] + 1 / cells.pixels)
     unexplained = fit.piled[end] > max(UNEXPLAINED * cells.shares[end], LEAST_PILE)
-    far, large = np.array([distance, length]) > APART * fit.moments[1].max()
+    widest = fit.moments[1].max()
+    far, large = distance > TAIL_REACH * widest, length > APART * widest
     if far and large:
         return bool(cells.shares[end] > LEAST_PILE)
     return bool((far or large) and unexplained and distance > 0)
@@ -102,7 +103,7 @@ def search(cells: Cells, count: int | None, seeds: Floats, locked: Floats) -> Tr
     for end in (-1, 0):
         if len(best.levels) < most and not cells.padded[end] and saturated(cells, best, end):
             start = with_pile(cells, best, start.limits, end)
-            best = descend(cells, start, FINAL_STEPS, tails=True)
+            best = settle(cells, [start])
     fit = best
     while len(fit.levels) < most and (count or fit.cost > (GAIN - 1) * chance(cells)):
         fewer, fit = fit, settle(cells, list(further(cells, fit, start.limits[:placed])))

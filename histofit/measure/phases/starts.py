@@ -7,7 +7,7 @@ import numpy as np
 from histofit.arrays import Floats
 from histofit.measure.peaks import crossings, maxima, saddles
 from histofit.measure.phases.cells import Cells
-from histofit.measure.phases.descent import Start, Trial
+from histofit.measure.phases.descent import BEYOND, Start, Trial
 
 #: A peak is a phase if it stands above its saddle by this many deviations of the noise, and by this share
 #: of its height. Shading leaves shallower dips within one material.
@@ -20,7 +20,7 @@ HALF_WIDTH = 1.18
 FLATTENING = 0.4
 #: A phase is cut in two at this many of its widths to either side.
 SPLIT = 0.7
-#: A phase may settle this many widths from its peak or pile, or from its seed, which is one noisy pixel.
+#: A phase may settle this many widths from its peak, or from its seed, which is one noisy pixel.
 LEASH = 2.0
 
 
@@ -95,12 +95,12 @@ def first_start(cells: Cells, most: int, seeds: Floats, locked: Floats) -> Start
 def with_pile(cells: Cells, fit: Trial, limits: Floats, end: int) -> Start:
     """`fit` and a phase that is saturated at an end, 0 or −1."""
     width = fit.widths.mean()
-    level = cells.centers[end] + (width if end else -width)
+    level = cells.centers[end]
     return Start(
-        np.append(fit.levels, level),
+        np.append(fit.levels, level + (width if end else -width)),
         np.append(fit.widths, width),
         np.append(fit.fractions, cells.shares[end]),
-        np.vstack([limits, level + LEASH * width * np.array([-1, 1])]),
+        np.vstack([limits, level + BEYOND * width * np.array([-1, 1])]),
     )
 
 
