@@ -10,7 +10,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 
-from histofit import Cancelled, HistofitError, run_batch
+from histofit import Cancelled, HistofitError, Settings, Thresholds, run_batch
 from histofit.batch.workers import Workers
 from histofit.gui import draw
 
@@ -118,7 +118,7 @@ def test_a_batch_does_not_count_its_own_earlier_results(picture, tmp_path):
         rows = run_batch([tmp_path], tmp_path, masks=True, draw=draw)
     assert [row["results"] for row in rows] == ["a.csv"]
     picture("a.png", (120, 120))
-    run_batch([tmp_path], tmp_path, masks=True)
+    run_batch([tmp_path], tmp_path, Settings().using(Thresholds("valleys")), masks=True)
     assert not (tmp_path / "a-mask.png").exists()
 
 

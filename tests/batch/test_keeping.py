@@ -41,7 +41,7 @@ def test_the_users_summary_and_hand_made_results_stay(picture, batch, tmp_path, 
         assert (rows.path.name, rows[0]["results"]) == ("summary-1.csv", "a.png.csv")
 
 
-@pytest.mark.parametrize(("overwrite", "method"), [(False, "manual"), (True, "valleys")])
+@pytest.mark.parametrize(("overwrite", "method"), [(False, "manual"), (True, "auto")])
 def test_a_result_that_was_edited_since_stays_unless_asked(picture, batch, tmp_path, overwrite, method):
     path, report = picture("a.png")[0], tmp_path / "out/a.json"
     batch(path, reports=True)

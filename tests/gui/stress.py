@@ -18,7 +18,7 @@ import tifffile
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QLineEdit, QSlider, QToolButton
 
-from histofit import Ellipse, HistofitError, Mask, Polygon, Rectangle, compare
+from histofit import Ellipse, HistofitError, Mask, Polygon, Rectangle, Specimen, compare
 from tests.gui.driver import Driver
 
 TEXTS = [
@@ -115,7 +115,15 @@ def act(ui, dice, files, output):
         case 9:
             box = place(), place(), dice.uniform(1, 400), dice.uniform(1, 400)
             polygon = Polygon([(place(), place()) for _ in range(dice.randint(3, 7))])
-            regions = [None, None, Rectangle(*box), Ellipse(*box), polygon, Mask(dice.choice(files))]
+            regions = [
+                None,
+                None,
+                Rectangle(*box),
+                Ellipse(*box),
+                polygon,
+                Specimen(),
+                Mask(dice.choice(files)),
+            ]
             ui.session.change("counting", region=dice.choice(regions))
         case 10:
             ui.menu(dice.choice(MENUS))
@@ -131,7 +139,7 @@ def act(ui, dice, files, output):
             view.scaleBy(x=dice.uniform(0.1, 3))
             view.translateBy(x=dice.uniform(-1, 1) * view.viewRect().width())
         case 13:
-            ui.workspace.tables.setCurrentIndex(dice.randrange(4))
+            ui.workspace.tables.setCurrentIndex(dice.randrange(ui.workspace.tables.count()))
             ui.workspace.tables.series.sortByColumn(dice.randrange(12), Qt.SortOrder(dice.randrange(2)))
             ui.workspace.plot.point_at(dice.randrange(300))
         case 14:

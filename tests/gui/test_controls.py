@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from histofit import KernelRegression, Settings
+from histofit.gui.panels.tables import FITS
 from histofit.settings import METHODS
 
 OPTIONS = [f"{kind.key}.{name}" for kind in METHODS for name in kind.options()]
@@ -61,6 +62,7 @@ def test_curves_switch_and_the_scale_turns_logarithmic(ui, scan):
     ui["figure.band"].click()
     ui.choose("smoothed", "LOWESS")
     ui.assert_shows_what_python_gives(scan)
+    ui.workspace.tables.setCurrentIndex(FITS)
     assert [row.texts[0] for row in ui.workspace.tables.table.figures.rows] == [
         "LOWESS",
         "Kernel regression",
@@ -105,7 +107,7 @@ def test_bins_range_and_zoom(ui, scan):
 
 def test_a_spike_is_offered_left_out_and_brought_back(ui, picture, tmp_path):
     pixels = picture()[1]
-    pixels[:, :32] = 0
+    pixels[24:72, 32:96] = 0
     iio.imwrite(tmp_path / "padded.png", pixels)
     ui.open(tmp_path / "padded.png")
     hint = ui.workspace.hint
@@ -155,8 +157,9 @@ def test_thresholds_by_mouse_and_keyboard(ui, scan):
 
 def test_a_method_with_no_answer_offers_one(ui, picture):
     ui.open(picture(levels=(120, 120))[0])
+    ui.choose("thresholds.method", "Valleys")
     assert any("one peak" in label.text() and label.isVisible() for label in ui.window.findChildren(QLabel))
-    next(b for b in ui.window.findChildren(QAbstractButton) if b.text() == "Use Otsu").click()
+    next(b for b in ui.window.findChildren(QAbstractButton) if b.text().startswith("Use ")).click()
     assert len(ui.analysis.classes.thresholds) == 1
 
 

@@ -1,5 +1,7 @@
 """What exported figures draw, and where. Each is judged from its file, against its own axes."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -178,8 +180,12 @@ def test_each_class_has_its_colour_and_its_share_between_its_thresholds(draw):
     analysis, plot = draw(thresholds=True)
     ends = plot.x(analysis.histogram.edges[[0, -1]])
     limits = [ends[0], *cuts(analysis, plot), ends[1]]
-    shares = sorted((word for word in plot.words if word.text.endswith("%")), key=lambda word: word.x)
-    assert [word.text for word in shares] == [f"{share:.1%}" for share in analysis.classes.fractions]
+    shares = sorted((word for word in plot.words if "%" in word.text), key=lambda word: word.x)
+    classes = analysis.classes
+    assert [re.findall(r"[\d.]+", word.text) for word in shares] == [
+        [f"{100 * figure:.1f}" for figure in (share, error, *span)]
+        for share, error, span in zip(classes.fractions, classes.errors, classes.ranges, strict=True)
+    ]
     for index, word in enumerate(shares):
         left, right = limits[index : index + 2]
         assert word.x == pytest.approx((left + right) / 2, abs=word.width / 4)
@@ -227,5 +233,4 @@ def test_the_overlay_has_each_colours_counts_and_curve(draw, log):
         others = under(plot, x, *(values for other, values in curves.items() if other != name))
         assert_curve(plot, colour, x, curves[name], others)
         area = plot.between(x, 0 * x, counts[name])
-        fits = (fit.values for fit in analysis.curves.values())
-        assert_area(plot, plot.shaded(colour), area, under(plot, x, *curves.values(), *fits))
+        assert_area(plot, plot.shaded(colour), area, under(plot, x, *curves.values(), analysis.smoothed))
