@@ -88,13 +88,13 @@ def _words(values: Array) -> Array:
     with importing:
         from scipy.sparse import csr_array
 
-    table = np.zeros(65536, np.int32)
-    for start in range(0, len(values), ROW):
-        columns = values[start : start + ROW].view(np.uint16).astype(np.int32)
-        ones = np.frombuffer(_ones(), np.int32, len(columns))  # SciPy would copy a short slice of an array.
-        # A sparse row adds up its duplicate entries when it is made dense.
-        table += csr_array((ones, columns, np.array([0, len(columns)], np.int32)), (1, 65536)).toarray()[0]
-    return table
+    if len(values) > ROW:
+        return np.asarray(_words(values[:ROW]) + _words(values[ROW:]))
+    columns = values.view(np.uint16).astype(np.int32)
+    ones = np.frombuffer(_ones(), np.int32, len(columns))  # SciPy would copy a short slice of an array.
+    # A sparse row adds up its duplicate entries when it is made dense.
+    row = csr_array((ones, columns, np.array([0, len(columns)], np.int32)), (1, 65536))
+    return np.asarray(row.toarray()[0])
 
 
 @cache

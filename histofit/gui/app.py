@@ -64,7 +64,7 @@ def show(paths: Sequence[str], settings: Settings) -> int:
 def warm_up(window: MainWindow) -> None:
     """Does what the first image would have to wait for, while the user picks it."""
     # One repaint takes the interpreter back from a worker dozens of times, and waits this long for each.
-    sys.setswitchinterval(2e-4)
+    sys.setswitchinterval(5e-5)
     QTimer.singleShot(100, window, window.workspace.grab)  # Styles its widgets and loads its fonts.
     QTimer.singleShot(100, window, lambda: threading.Thread(target=_load_libraries).start())
 

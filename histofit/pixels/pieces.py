@@ -18,7 +18,7 @@ from histofit.progress import Progress
 T = TypeVar("T")
 R = TypeVar("R")
 
-PIECE = 1 << 21
+PIECE = 1 << 22
 #: About how many pixels a strip of a mask has.
 STRIP_PIXELS = 1 << 18
 #: Counting is bound by memory past this.

@@ -12,6 +12,11 @@ from histofit.gui.state.scheduler import Failure, Scheduler
 from histofit.progress import Progress
 from histofit.project import Project
 
+#: Passes that are fewer seconds apart than this are of one drag.
+DRAG = 0.1
+#: The comparison, whether it is complete, and the result of each step that it was made from.
+Pass = tuple[Comparison, bool, list[Any]]
+
 
 class Results:
     """Each change makes one pass over the chain, which starts stale steps and takes what is ready."""
@@ -28,7 +33,8 @@ class Results:
         #: What `when_complete` still has to call.
         self.awaiting: list[Callable[[], Any]] = []
         self.name, self._scheduler, self._reader, self._arrived = name, scheduler, reader, arrived
-        self._asked = 0.0
+        self._asked = self._taken = 0.0
+        self._parts: list[Any] = []
 
     @property
     def waiting(self) -> float:
@@ -51,19 +57,21 @@ class Results:
         self._scheduler.cancel(lambda name: name.startswith(self.name), forget=forget)
         if forget:
             self.comparison = self.project = self.complete = None
-            self.trouble = ""
+            self.trouble, self._parts = "", []
 
     def _pass(self) -> None:
         if self.settled or (project := self.project) is None:
             return
 
-        def run(progress: Progress) -> tuple[Comparison, bool]:
+        def run(progress: Progress) -> Pass:
             ran: dict[str, bool] = {}
+            parts: list[Any] = []
 
             def steps(name: str, work: Any, calls: Any) -> Any:
                 progress(0)
                 name = f"{self.name}: {name}"
                 results, ran[name] = self._scheduler.step(name, work, calls, self._pass)
+                parts.extend(results.values())
                 return results
 
             comparison = run_project(project, self._reader, steps, progress, tabulate=len(project.series) > 1)
@@ -71,13 +79,18 @@ class Results:
             self._scheduler.cancel(
                 lambda name: name.startswith(f"{self.name}: ") and name not in ran, forget=True
             )
-            return comparison, all(ran.values())
+            return comparison, all(ran.values()), parts
 
         self._scheduler.submit(self.name, run, lambda outcome: self._take(project, outcome))
 
-    def _take(self, project: Project, outcome: tuple[Comparison, bool] | Failure) -> None:
+    def _take(self, project: Project, outcome: Pass | Failure) -> None:
         error = outcome.error if isinstance(outcome, Failure) else None
-        comparison, complete = (None, True) if isinstance(outcome, Failure) else outcome
+        comparison, complete, parts = (None, True, []) if isinstance(outcome, Failure) else outcome
+        # Drawing the same again in a drag would take the interpreter from the count that is awaited.
+        same = list(map(id, parts)) == list(map(id, self._parts)) and monotonic() - self._taken < DRAG
+        self._parts, self._taken = parts, monotonic()
+        if same and not complete:
+            return
         # What is shown stays until there is something to put in its place.
         if complete or (comparison and comparison.results[comparison.active] is not None):
             self.comparison, self.trouble = comparison, describe(error) if error else ""

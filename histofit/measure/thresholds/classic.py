@@ -15,14 +15,16 @@ BIN_VARIANCE = 1 / 12
 
 
 def otsu(counts: Floats) -> int:
-    """The greatest variance between the classes, by scikit-image.
+    """The greatest variance between the classes.
 
-    Otsu (1979), "A threshold selection method from gray-level histograms".
+    Otsu (1979), "A threshold selection method from gray-level histograms". Every analysis needs it, and
+    importing scikit-image's would add a third to the time of a command.
     """
-    with importing:
-        from skimage.filters import threshold_otsu
-
-    return int(threshold_otsu(hist=(counts, np.arange(len(counts)))))
+    first, counts = _occupied(counts)
+    sums = counts * np.arange(len(counts))
+    lower, upper = counts.cumsum()[:-1], counts[::-1].cumsum()[-2::-1]
+    gaps = sums[::-1].cumsum()[-2::-1] / upper - sums.cumsum()[:-1] / lower
+    return first + int(np.argmax(lower * upper * gaps**2))
 
 
 def isodata(counts: Floats) -> int:
