@@ -11,7 +11,7 @@ from histofit.counting.histogram import Histogram
 def remarks(histogram: Histogram) -> list[str]:
     """What the bins alone do not show."""
     lines = list(histogram.source.notes)
-    lines += filter(None, (padding(histogram), spike(histogram.unpadded), prepared(histogram)))
+    lines += filter(None, (padding(histogram), spike(histogram), prepared(histogram)))
     if histogram.excluded:
         lines.append(f"Left out: {exclusions(histogram)}.")
     if beyond := outside(histogram):
@@ -33,13 +33,13 @@ def prepared(histogram: Histogram) -> str:
 
 
 def spike(histogram: Histogram) -> str:
-    if histogram.spike is None:
+    if (found := histogram.unpadded.spike) is None:
         return ""
-    share, value = histogram.spike.share, histogram.spike.value
+    share, value, others = found.share, found.value, "other " if histogram.padding else ""
     # In full, so that it can be typed back.
     exact = str(value if histogram.whole else np.dtype(histogram.source.dtype).type(value))
     amount = f"{share:.0%}" if 0.1 <= share < 0.99 else percent(share)
-    return f"{amount} of the pixels are {exact.removesuffix('.0')}."
+    return f"{amount} of the {others}pixels are {exact.removesuffix('.0')}."
 
 
 def exclusions(histogram: Histogram) -> str:

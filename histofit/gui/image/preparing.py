@@ -29,7 +29,7 @@ class Preparing(Panel):
             )
             described(size, f"{spec.label} size", spec.help).setObjectName(f"counting.{name}.box")
             size.setPlaceholderText("Off")
-            steps.addLayout(row(switch, size, spacing=2))
+            steps.addLayout(row(switch, size, spacing=7))
             steps.addStretch(name == NAMES[0])
         self._labels = described(
             TextEditor(self._type_labels), "Labels", "The values of the mask that are inside"

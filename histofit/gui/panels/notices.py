@@ -86,7 +86,7 @@ class Hint(Panel):
         self.locate.setVisible(bool(missing))
         if analysis:
             histogram = analysis.histogram
-            lines += [padding(histogram), spike(histogram.unpadded)]
+            lines += [padding(histogram), spike(histogram)]
             if ignored := histogram.excluded.get("ignored"):
                 lines.append(f"{ignored:,} pixels are left out.")
             elif ignore:

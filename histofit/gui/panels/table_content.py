@@ -100,7 +100,7 @@ def class_figures(analysis: Analysis, theme: Theme) -> Figures:
             _number(tops[index], width),
             BLANK if mean is None else _number(mean),
             BLANK if std is None else _number(std),
-            _count(classes.pixels[index]),
+            (_count if classes.pixels[index] < 1e6 else _brief)(classes.pixels[index]),
             _brief(total),
         )
         rows.append(_row(printable(name), *cells, colour=class_colour(index)))

@@ -114,7 +114,7 @@ class ProfilePlot(QWidget):
                     bound = number(cuts[min(index, len(cuts) - 1)], 10 * first.histogram.width)
                     name += f" ({'≤' if index < len(cuts) else '>'} {bound})"
                 entries.append(Entry(name, (class_colour(index),)))
-        self.top.setYRange(0, 1.08 * (tallest or 100), padding=0.02)
+        self.top.setYRange(0, min(1.08 * (tallest or 100), 100), padding=0.06)
         return entries
 
     def _draw_heat(
