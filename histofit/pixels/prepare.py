@@ -29,7 +29,7 @@ SURVEYED_FRAMES = 3
 #: Shading is fitted to about this many points: the means of patches of `POINT_SIDE`, which tames noise.
 POINTS, POINT_SIDE = 12_000, 3
 #: A small `flatten` takes more of them, up to this many.
-MOST_POINTS = 250_000
+MOST_POINTS = 60_000
 #: Noise is measured on about this many tiles of `TILE_SIDE` pixels, at full resolution.
 TILES, TILE_SIDE = 64, 48
 

@@ -58,7 +58,9 @@ def test_a_killed_export_leaves_the_old_file(picture, histofit_command, tmp_path
 def test_an_interrupted_batch_leaves_its_summary(picture, histofit_command, tmp_path, signals):
     for index in range(300):
         picture(f"in/{index}.png")
-    program = histofit_command("batch", "in", "-o", "out", start=subprocess.Popen, start_new_session=True)
+    # The tests may run under nohup, which the program would inherit and respect.
+    own = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)}
+    program = histofit_command("batch", "in", "-o", "out", start=subprocess.Popen, **own)
     while len(list(tmp_path.glob("out/*.csv"))) < 9:
         assert program.poll() is None
         time.sleep(0.001)
