@@ -20,6 +20,7 @@ def main() -> None:
 
     def shoot(name: str) -> None:
         ui.settle()
+        ui.until(ui.window.status.progress.isHidden)
         ui.window.setFocus()
         ui.window.grab().save(str(IMAGES / f"{name}.png"))
 
