@@ -1,5 +1,6 @@
 """Which files of a folder are images."""
 
+import errno
 import os
 import re
 from collections.abc import Mapping
@@ -46,6 +47,8 @@ def slice_files(folder: Path, known: Mapping[Path, Kind], progress: Progress = u
 
 def _classify(folder: Path, known: Mapping[Path, Kind], progress: Progress) -> dict[Path, Kind]:
     paths, kinds = list(folder.iterdir()), {}
+    if not os.access(folder, os.X_OK):  # Newer Pythons would take its entries for neither files nor folders.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
     for number, path in enumerate(paths):
         progress(number / len(paths))
         kinds[path] = known.get(path) or _kind(path)

@@ -38,7 +38,8 @@ def test_library_object_that_lacks_a_property(path, monkeypatch):
 
 def test_libraries_that_do_not_fit_each_other(path, monkeypatch):
     tifffile.imwrite(path, noise(8, 9), compression="jpeg")
-    monkeypatch.setattr(imagecodecs, "jpeg8_decode", lambda data: None)
+    for name in "jpeg_decode", "jpeg8_decode":
+        monkeypatch.setattr(imagecodecs, name, lambda data: None)
     with pytest.raises(TypeError, match="keyword"):
         pixels(path)
 

@@ -16,7 +16,7 @@ from histofit.formats import SUFFIXES, open_image
 from histofit.formats.guard import reading
 from histofit.formats.known import FORMATS
 from histofit.formats.signatures import identify
-from tests.formats.formats import write_one_of_each
+from tests.formats.formats import HAS_HEIC, write_one_of_each
 from tests.formats.pixels import pixels, refusal, stack
 
 
@@ -26,7 +26,7 @@ def files(tmp_path_factory):
 
 
 def test_every_record_reads_its_own_files(files):
-    assert {identify(file) for file in files} == set(FORMATS)
+    assert {identify(file) for file in files} == {each for each in FORMATS if HAS_HEIC or each.name != "HEIC"}
     for file in files:
         assert file.name.endswith(tuple(identify(file).suffixes.split()))
         assert identify(file).name in open_image(file).format

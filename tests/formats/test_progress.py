@@ -1,7 +1,5 @@
 """Opening tells how far it is, and can be stopped."""
 
-import time
-
 import numpy as np
 import pytest
 import tifffile
@@ -14,11 +12,12 @@ LAYOUTS = [{"metadata": None}, {"compression": "zlib"}, {"ome": True}, {"imagej"
 
 
 @pytest.mark.parametrize("options", LAYOUTS)
-def test_long_tiff_reports_throughout(path, options):
-    tifffile.imwrite(path, np.zeros((20_000, 5, 5), "u1"), **options)
-    shares, times = [], [time.thread_time()]
-    open_image(path, lambda share: (shares.append(share), times.append(time.thread_time())))
-    assert np.diff([*times, time.thread_time()]).max() < 0.3
+def test_long_tiff_reports_throughout(path, options, monkeypatch):
+    monkeypatch.setattr("histofit.formats.tiff.watched.REPORT_SECONDS", 0)
+    tifffile.imwrite(path, np.zeros((2000, 5, 5), "u1"), **options)
+    shares = []
+    open_image(path, shares.append)
+    assert len(shares) > 2000, "Each page is a chance to stop."
     assert shares == sorted(shares)
     assert (shares[0], shares[-1]) == (0, 1)
 

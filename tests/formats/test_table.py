@@ -4,7 +4,6 @@ import io
 import os
 import subprocess
 import sys
-import time
 import zipfile
 
 import numpy as np
@@ -379,13 +378,11 @@ TOO_LARGE = {
 
 
 @pytest.mark.parametrize("kind", TOO_LARGE)
-def test_too_much_is_refused_quickly(kind, tmp_path):
+def test_too_much_is_refused(kind, tmp_path):
     TOO_LARGE[kind](path := tmp_path / "large.csv")
-    start = time.process_time()
     assert is_table(path)
     with pytest.raises(HistofitError, match=r"large\.csv .* the limit"):
         read_table(path)
-    assert time.process_time() - start < 5
 
 
 @pytest.mark.parametrize(

@@ -189,3 +189,11 @@ def test_24_bit_integers_are_refused_and_not_read_in_the_wrong_byte_order(path):
     tifffile.imwrite(path, noise(4, 6))
     overwrite(path, ImageWidth=2, BitsPerSample=24)
     assert "not supported" in refusal(path)
+
+
+@pytest.mark.parametrize(("photometric", "colour"), [("rgb", [200, 90, 160]), ("ycbcr", [245, 190, 133])])
+def test_separate_jpeg_planes_give_red_green_and_blue(path, photometric, colour):
+    planes = np.broadcast_to(np.uint8([200, 90, 160])[:, None, None], (3, 32, 48))
+    layout = {"planarconfig": "separate", "compression": "jpeg", "subsampling": (1, 1)}
+    tifffile.imwrite(path, planes, photometric=photometric, **layout)
+    np.testing.assert_allclose(pixels(path), np.broadcast_to(colour, (32, 48, 3)), atol=1)

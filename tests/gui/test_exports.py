@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit
 
 from histofit import sample_path
 from histofit.gui.dialogs.crash import CrashReporter, log_path
+from tests.formats.formats import HAS_HEIC
 
 
 def test_from_a_scan_to_fractions_and_a_mask(ui, tmp_path):
@@ -119,7 +120,9 @@ def test_an_unexpected_error_is_logged_and_shown(ui, scan, tmp_path, monkeypatch
 def test_the_about_box_names_the_lgpl_libraries(ui):
     ui.menu("About histofit")
     lines = ui.window.findChild(QPlainTextEdit).toPlainText().splitlines()
-    assert all(any(name in line and "LGPL" in line for line in lines) for name in ("Qt", "libheif"))
+    assert all(
+        any(name in line and "LGPL" in line for line in lines) for name in ["Qt", *["libheif"] * HAS_HEIC]
+    )
 
 
 def test_an_image_that_opens_behind_the_dialog_is_not_saved_under_the_others_name(

@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.formats.formats import HAS_HEIC
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Debian's tools")
 
 
@@ -86,7 +88,8 @@ def test_development_and_network_libraries_are_left_out(usr):
 
 def test_the_licences_are_where_the_about_box_points(usr):
     text = (usr / "lib/histofit/_internal/histofit/resources/licences.txt").read_text()
-    for words in "GNU LESSER GENERAL PUBLIC LICENSE", "PYTHON SOFTWARE FOUNDATION", "libheif", "pydicom 3":
+    for words in "GNU LESSER GENERAL PUBLIC LICENSE", "PYTHON SOFTWARE FOUNDATION", "pydicom 3":
         assert words in text
+    assert ("libheif" in text) == HAS_HEIC
     # The notices cover what was frozen, so these are in the app too.
     assert "openpyxl 3" in text and "et_xmlfile 2" in text

@@ -49,11 +49,8 @@ class Coding:
         self.nodata = _nodata(page.tags.valueof(_NODATA), self.dtype)
         self.jpeg = jpeg = page.compression in _JPEG
         luma_chroma = page.photometric == PHOTOMETRIC.YCBCR and not (jpeg and self.interleaved == 3)
-        separate_jpeg = jpeg and self.separate > 1 and page.photometric == PHOTOMETRIC.RGB
         #: Colours that only libtiff turns into RGB.
-        self.as_rgb = self.samples >= 3 and (
-            luma_chroma or separate_jpeg or page.compression == COMPRESSION.OJPEG
-        )
+        self.as_rgb = self.samples >= 3 and (luma_chroma or page.compression == COMPRESSION.OJPEG)
         #: Decoded whole, by libtiff.
         self.whole = self.as_rgb or page.compression in _LIBTIFF_ONLY
         if self.as_rgb and self.bits != 8:

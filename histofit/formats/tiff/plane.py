@@ -7,6 +7,7 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
+from PIL import Image
 from tifffile import COMPRESSION, TiffFrame, TiffPage
 
 from histofit.arrays import Array, Ints
@@ -71,6 +72,9 @@ def decode_whole(plane: Plane) -> Array:
         samples = np.atleast_3d(imagecodecs.tiff_decode(content, index=plane.index, asrgb=coding.as_rgb))
     if not coding.as_rgb:
         return samples.transpose(1, 2, 0) if coding.separate > 1 else samples
+    if samples.shape[:2] != (coding.height, coding.width) and coding.separate == len(samples) == 3:
+        # Newer imagecodecs leaves separate JPEG planes as luma and chroma.
+        return np.asarray(Image.merge("YCbCr", list(map(Image.fromarray, samples))).convert("RGB"))
     # For RGB, libtiff mirrors as the orientation says but never transposes. That is undone here.
     flip_rows, flip_columns, _ = TURNS[(coding.orientation - 1) % 4 + 1]
     return samples[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
