@@ -2,7 +2,7 @@
 
 usage: python -m benchmarks.speed [fits] [counting] [files] [series] [window]
 
-It needs Linux or macOS, about 3 GB of temporary files and five minutes.
+It needs Linux or macOS, about 3 GB of temporary files and ten minutes.
 """
 
 import importlib
