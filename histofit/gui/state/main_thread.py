@@ -8,6 +8,7 @@ from typing import Any
 from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
+from shiboken6 import isValid
 
 #: The seconds between looks at the garbage.
 COLLECT = 0.25
@@ -37,7 +38,8 @@ class MainThread(QObject):
     def release(self, window: int) -> None:
         """Once the last window is closed, the program that showed it has its collector back."""
         if self._windows == {window}:
-            self._collector.timer.stop()
+            if isValid(self._collector.timer):  # At the program's exit, Qt has deleted it already.
+                self._collector.timer.stop()
             if self._was_enabled:
                 gc.enable()
         self._windows.discard(window)
